@@ -1,0 +1,7 @@
+"""Durable state for batch-tagged frames: stores, the journal, windows of panes, and views."""
+
+BATCH = "batch"
+"""The column that holds each row's batch number."""
+
+WEIGHT = "weight"
+"""The column that says whether a changed row arrived (1) or left (-1)."""

@@ -1,0 +1,40 @@
+"""128-bit key hashes that are the same in every process and every release."""
+
+import numpy as np
+import polars as pl
+import polars_hash
+from numpy.typing import NDArray
+
+Hashes = NDArray[np.uint64]
+"""One row of (low, high) halves for each key."""
+
+
+def hash_keys(keys: pl.DataFrame) -> Hashes:
+    """Keys hash alike if Polars groups them together, given columns of the same types."""
+    if keys.width == 1 and isinstance(keys.dtypes[0], pl.String | pl.Binary):
+        text = pl.first()
+    else:
+        text = pl.concat_str(_spell(pl.col(name), dtype) for name, dtype in keys.schema.items())
+    whole = keys.select(key=text).select(polars_hash.col("key").nchash.xxh3_128().fill_null(0))
+    halves = whole.select(
+        low=pl.first().cast(pl.UInt64, wrap_numerical=True),
+        high=(pl.first() // pl.lit(1 << 64, pl.UInt128)).cast(pl.UInt64),
+    )
+    return halves.to_numpy(order="c")
+
+
+def _spell(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """Text that differs for different values, and shows where it ends."""
+    text: pl.Expr
+    if isinstance(dtype, pl.Struct):
+        parts = (_spell(value.struct.field(f.name), f.dtype) for f in dtype.fields)  # type: ignore[arg-type]
+        text = pl.when(value.is_not_null()).then(pl.concat_str(parts))
+    elif isinstance(dtype, pl.List):
+        text = value.list.eval(_spell(pl.element(), dtype.inner)).list.join("")  # type: ignore[arg-type]
+    elif dtype == pl.Binary:
+        text = value.bin.encode("hex")
+    elif dtype.is_float():
+        text = pl.when(value == 0).then(pl.lit("0")).otherwise(value.cast(pl.String))
+    else:
+        text = value.to_physical().cast(pl.String)
+    return pl.concat_str(text.str.len_bytes(), pl.lit(":"), text).fill_null("-")

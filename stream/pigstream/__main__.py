@@ -1,0 +1,3 @@
+from pigstream.cli.main import main
+
+main()

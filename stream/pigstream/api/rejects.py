@@ -1,0 +1,23 @@
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+from urllib.parse import unquote
+
+from pigstate.journal import Journal
+from pigstate.sqlite import SqliteStore
+from pigstream.api.scripts import StrPath, state_folder
+from pigstream.model.errors import JobError, suggest
+from pigstream.runtime.coordinator import REJECTS
+from pigstream.runtime.settings import state_file
+
+
+def rejects(job: str, state: StrPath) -> Iterator[dict[str, Any]]:
+    """A running or stopped job's rejected rows, as of its last commit."""
+    folder = state_folder(state)
+    if not (path := state_file(folder, job)).exists():
+        known = (unquote(file.stem) for file in folder.glob("*.sqlite"))
+        raise JobError(f"{folder} has no job called {job}", suggest(job, known))
+    with closing(SqliteStore(path)) as store:
+        journal = Journal(store)
+        for blob in journal.blobs(REJECTS):
+            yield from journal.load(blob).iter_rows(named=True)

@@ -1,0 +1,1 @@
+"""Load and store functions: Kafka, files and the console, and the formats that they share."""

@@ -1,0 +1,80 @@
+"""Records -> rows with times. Every stream shares these options and their meaning."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from pigstream.connectors.formats import FORMAT_OPTIONS, format_of
+from pigstream.functions.casts.parsing import iso_datetime
+from pigstream.functions.dates import parse_with_pattern
+from pigstream.model.connectors import ERROR, RAW, TIME, Timing, Wanted
+from pigstream.model.errors import ScriptError, suggest
+from pigstream.model.options import choice, parse_duration
+from pigstream.model.types import Atom, Member
+
+DECODING_OPTIONS = (*FORMAT_OPTIONS, "time", "timeformat", "lateness", "idle", "late")
+
+_YEAR_1, _YEAR_10000 = -62_135_596_800_000, 253_402_300_800_000
+
+
+class Decoder:
+    def __init__(self, options: Mapping[str, str], schema: Sequence[Member], *, live: bool) -> None:
+        self.format = format_of(options)
+        self.format.check(schema)
+        self._time = (
+            self._time_field(options["time"].strip(), schema) if "time" in options else None
+        )
+        self._spelling = options.get("timeformat")
+        if self._spelling and not self._time:
+            raise ScriptError("timeformat= needs time=, to say which field it is for")
+        self._milliseconds(pl.col(TIME))  # refuses a bad pattern now
+        idle = options.get("idle", "1m" if self._time else "0").strip()
+        self.timing = Timing(
+            live=live,
+            timed=live or bool(self._time),
+            lateness=parse_duration(options.get("lateness", "5s" if self._time else "1s")),
+            idle=None if idle == "never" else parse_duration(idle),
+            reject_late=choice(options, "late", ["keep", "reject"]) == "reject",
+        )
+
+    def decode(self, records: list[bytes], wanted: Sequence[Wanted]) -> pl.DataFrame:
+        """The wanted columns, ERROR and RAW, and TIME if a field holds it."""
+        rows = self.format.decode(records, [*wanted, self._time] if self._time else wanted)
+        if self._time:
+            rows = rows.with_columns(self._milliseconds(pl.col(TIME)).alias(TIME), text=TIME)
+            if not self.timing.live:  # there is no clock to call the row late
+                rows = rows.with_columns(pl.col(ERROR).fill_null(self._no_time()))
+            rows = rows.drop("text")
+        if self.timing.reject_late or rows[ERROR].null_count() < rows.height:
+            return rows.with_columns(pl.Series(RAW, records, pl.Binary))
+        return rows.with_columns(pl.lit(None, pl.Binary).alias(RAW))
+
+    def _time_field(self, name: str, schema: Sequence[Member]) -> Wanted:
+        names = [member.name for member in schema]
+        position = names.index(name) if name in names else None
+        if re.fullmatch(r"\$[0-9]{1,4}", name) and not self.format.by_name:
+            position = int(name[1:])
+        if position is None and not self.format.by_name:
+            hint = suggest(name, filter(None, names)) or "name it in AS, or write time=$0"
+            raise ScriptError(f"time={name} is not a field of this LOAD", hint)
+        return Wanted(TIME, position, name, Atom.CHARARRAY)
+
+    def _milliseconds(self, text: pl.Expr) -> pl.Expr:
+        text = text.str.strip_chars()
+        number = text.cast(pl.Float64, strict=False)
+        if self._spelling == "seconds":
+            time = (number * 1000).round(2).floor().cast(pl.Int64, strict=False)
+        elif self._spelling:
+            time = parse_with_pattern(text, self._spelling).cast(pl.Int64)
+        else:
+            iso = iso_datetime(pl.when(number.is_null()).then(text)).cast(pl.Int64)
+            time = number.floor().cast(pl.Int64, strict=False).fill_null(iso)
+        return pl.when(time.is_between(_YEAR_1, _YEAR_10000)).then(time)
+
+    def _no_time(self) -> pl.Expr:
+        assert self._time
+        expected = self._spelling or "ISO 8601 or epoch milliseconds (see timeformat=)"
+        said = pl.format("is '{}', which is not {}", pl.col("text").str.head(60), pl.lit(expected))
+        reason = pl.lit(f"the time field {self._time.name} ") + said.fill_null("is missing")
+        return pl.when(pl.col(TIME).is_null()).then(reason)

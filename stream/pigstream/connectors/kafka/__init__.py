@@ -1,0 +1,1 @@
+"""KafkaLoader, KafkaEmitter and KafkaStorage."""

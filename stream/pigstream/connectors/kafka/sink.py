@@ -1,0 +1,158 @@
+"""Each chunk goes out in one transaction, with a marker that says which chunk it was.
+
+The marker is the committed offset of a private consumer group. Its metadata holds the instance id
+of the state that the chunk came from.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import polars as pl
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+
+from pigstream.connectors.formats import Format
+from pigstream.connectors.kafka.cluster import TIMEOUT, Cluster
+from pigstream.functions.casts.printing import to_text
+from pigstream.model.connectors import ERROR, KEY, VALUE, JobId
+from pigstream.model.errors import JobError, ScriptError, suggest
+from pigstream.model.types import Atom, Schema, public_names
+
+LARGEST_RECORD = 999_000
+"""Bytes of key and value. Kafka's default limit, less room for a record's own fields."""
+_COMMIT_SECONDS = 60.0
+
+
+@dataclass(frozen=True)
+class KafkaSink:
+    cluster: Cluster
+    topic: str
+    format: Format
+    key: str | None
+    resend: bool
+
+    @property
+    def name(self) -> str:
+        return f"kafka:{self.topic}"
+
+    def encode(self, schema: Schema) -> dict[str, pl.Expr]:
+        value, error = self.format.encode(schema)
+        value, key = value.cast(pl.Binary), self._key(schema)
+        too_large = value.bin.size() + key.bin.size().fill_null(0) > LARGEST_RECORD
+        reason = f"the record is larger than the limit of {LARGEST_RECORD:,} bytes"
+        return {
+            VALUE: value,
+            KEY: key,
+            ERROR: error.fill_null(pl.when(too_large).then(pl.lit(reason))),
+        }
+
+    def _key(self, schema: Schema) -> pl.Expr:
+        if self.key is None:
+            return pl.lit(None, pl.Binary)
+        names = public_names(schema)
+        for position, field in enumerate(schema):
+            if self.key in (field.name, names[position], f"${position}"):
+                value = pl.col(field.column)
+                return (
+                    value
+                    if field.type is Atom.BYTES
+                    else to_text(value, field.type).cast(pl.Binary)
+                )
+        raise ScriptError(
+            f"key={self.key} is not a field of this relation", suggest(self.key, names)
+        )
+
+    def check(self, job: JobId | None) -> None:
+        if job is None:
+            raise _needs_a_stream()
+        with self.cluster.doing(f"write to the topic {self.topic}"):
+            self.producer()
+            # An open transaction would make a read_committed look wait for it.
+            group = self.group(job, isolation_level="read_uncommitted")
+            try:
+                self.marker(group, job)
+            finally:
+                group.close()
+
+    def open(self, job: JobId) -> "KafkaWriter":
+        return KafkaWriter(self, job)
+
+    def write_all(self, rows: pl.LazyFrame) -> None:
+        raise _needs_a_stream()
+
+    def producer(self, **settings: object) -> Producer:
+        """Asking after the topic creates it, if the broker creates topics on first use."""
+        producer = Producer(self.cluster.settings(**settings))
+        error = producer.list_topics(self.topic, TIMEOUT).topics[self.topic].error
+        if error and error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+            message = f"Kafka at {self.cluster.address} has no topic {self.topic}"
+            raise JobError(message, "create it, or --bind it to a folder")
+        if error and error.code() != KafkaError.LEADER_NOT_AVAILABLE:
+            raise KafkaException(error)
+        return producer
+
+    def private_id(self, job: JobId) -> str:
+        return f"pigstream:{quote(job.name)}:{self.topic}"
+
+    def group(self, job: JobId, **settings: object) -> Consumer:
+        return Consumer(self.cluster.settings(group_id=self.private_id(job), **settings))
+
+    def marker(self, group: Consumer, job: JobId) -> int | None:
+        group.list_topics(self.topic, TIMEOUT)  # connects, which `committed` is slow to do
+        (marker,) = group.committed([TopicPartition(self.topic, 0)], _COMMIT_SECONDS)
+        if marker.offset >= 0 and marker.metadata != job.instance:
+            raise job.not_ours(f"the topic {self.topic}")
+        return marker.offset if marker.offset >= 0 else None
+
+
+class KafkaWriter:
+    def __init__(self, sink: KafkaSink, job: JobId) -> None:
+        self._sink, self._job = sink, job
+        with self._writing():
+            self._group = sink.group(job)
+            self._producer = sink.producer(
+                transactional_id=sink.private_id(job),
+                partitioner="murmur2_random",  # as Java's producers place keys
+                queue_buffering_max_messages=0,  # the chunk is the bound
+            )
+
+    def resume(self, known: int, committed: int) -> int:
+        with self._writing():
+            self._producer.init_transactions(_COMMIT_SECONDS)
+            marker = self._sink.marker(self._group, self._job)
+        if marker is None:
+            if committed > known and not self._sink.resend:
+                raise JobError(
+                    f"Kafka has forgotten whether the last output reached {self._sink.topic}",
+                    "give KafkaStorage 'resend=true' for one run, which may repeat some rows",
+                )
+            self.publish(known, pl.DataFrame(schema={VALUE: pl.Binary, KEY: pl.Binary}))
+        return known if marker is None else marker
+
+    def publish(self, number: int, chunk: pl.DataFrame) -> None:
+        topic, producer, produce = self._sink.topic, self._producer, self._producer.produce
+        with self._writing():
+            producer.begin_transaction()
+            if chunk[KEY].null_count() == chunk.height:
+                for value in chunk[VALUE].to_list():
+                    produce(topic, value)
+            else:
+                for value, key in chunk.select(VALUE, KEY).iter_rows():
+                    produce(topic, value, key)
+            marker = TopicPartition(topic, 0, number, self._job.instance)
+            group = self._group.consumer_group_metadata()
+            producer.send_offsets_to_transaction([marker], group, _COMMIT_SECONDS)
+            producer.commit_transaction(_COMMIT_SECONDS)
+
+    def close(self, ended: bool) -> None:
+        self._group.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with self._sink.cluster.doing(f"write to the topic {self._sink.topic}"):
+            yield
+
+
+def _needs_a_stream() -> ScriptError:
+    return ScriptError("KafkaStorage needs a stream", "LOAD the files with FileStream")

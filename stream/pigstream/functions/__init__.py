@@ -1,0 +1,1 @@
+"""Pig's operators, casts and functions, as Polars expressions."""

@@ -1,0 +1,168 @@
+"""How rows get in and out. docs/architecture.md says where a new connector goes."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
+
+import polars as pl
+
+from pigstream.model.errors import JobError
+from pigstream.model.types import Member, Schema, Type
+
+# The columns of a chunk, beside the fields that were asked for.
+PARTITION = "partition"
+"""The row's partition, as an index into `Chunk.partitions`."""
+OFFSET = "offset"
+TIME = "time"
+"""Milliseconds since the epoch, or null."""
+RAW = "raw"
+"""The record's bytes, if it may be rejected."""
+ERROR = "error"
+"""Why the row cannot be decoded, computed or written. Null for a good row."""
+
+# The columns of encoded output.
+VALUE = "value"
+KEY = "key"
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A field to read. A format finds it by `position` or by `name`, and calls it `column`."""
+
+    column: str
+    position: int | None
+    name: str | None
+    type: Type
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How a source's rows are placed in time. Durations are in milliseconds."""
+
+    live: bool
+    """Rows keep coming, in roughly the order of their times. Otherwise the input is bounded."""
+    timed: bool
+    """Rows have times. Otherwise each partition is one batch."""
+    lateness: int = 0
+    idle: int | None = None
+    reject_late: bool = False
+
+
+@dataclass(frozen=True)
+class Extent:
+    """What a partition holds now."""
+
+    identity: str
+    """Changes if the partition is replaced by another of the same name."""
+    first: int
+    end: int
+    rows_per_offset: float = 1
+    """A rough guess, where offsets do not count rows."""
+
+
+@dataclass
+class Chunk:
+    partitions: Sequence[str]
+    rows: pl.DataFrame | None
+    """In offset order within each partition."""
+    positions: dict[str, int]
+    """For each partition that moved, the offset at which reading would go on."""
+    caught_up: dict[str, int] = field(default_factory=dict)
+    """For some partitions, a wall-clock time such that every row written before it is read."""
+    backlog: int = 0
+    """About how many rows are waiting."""
+    tombstones: int = 0
+
+
+class Reader(Protocol):
+    def read(self, paused: Collection[str]) -> Chunk:
+        """The next rows, a bounded number of them. It returns soon even if there are none."""
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class Stream(Protocol):
+    @property
+    def name(self) -> str:
+        """Names the source in messages, and keeps its read positions apart from others'."""
+
+    @property
+    def timing(self) -> Timing: ...
+
+    @property
+    def interval(self) -> int | None:
+        """The batch interval that this source asks for, if it does."""
+
+    @property
+    def starts_at_end(self) -> bool: ...
+
+    def partitions(self) -> dict[str, Extent]: ...
+
+    def open(
+        self, wanted: Sequence[Wanted], starts: Mapping[str, int], stops: Mapping[str, int]
+    ) -> Reader:
+        """Read the partitions in `starts` from those offsets, and no further than `stops`."""
+
+
+class Table(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def scan(self, wanted: Sequence[Wanted]) -> pl.LazyFrame: ...
+
+
+@dataclass(frozen=True)
+class JobId:
+    name: str
+    instance: str
+
+    def not_ours(self, destination: str) -> JobError:
+        return JobError(
+            f"{destination} already holds output that this job's state did not write",
+            "to go on from the earlier job, give its --state and --name; to start again, "
+            "write somewhere else (or, for a topic, choose a new --name)",
+        )
+
+
+class Writer(Protocol):
+    """Publishes a sink's committed output: chunks numbered from 1, in order."""
+
+    def resume(self, known: int, committed: int) -> int:
+        """Shut out earlier writers, and return the last chunk that is out. Those up to `known`
+        certainly are, and those up to `committed` may be."""
+
+    def publish(self, number: int, chunk: pl.DataFrame) -> None:
+        """Write a chunk so that readers, and a later `resume`, see all of it or none."""
+
+    def close(self, ended: bool) -> None:
+        """`ended`: the input is over and all its output is published."""
+
+
+class Sink(Protocol):
+    @property
+    def name(self) -> str:
+        """Names the destination. STOREs with the same name share one writer."""
+
+    def encode(self, schema: Schema) -> dict[str, pl.Expr]:
+        """VALUE and ERROR for a row, and any other column that the writer needs."""
+
+    def check(self, job: JobId | None) -> None:
+        """Refuse if the destination is out of reach or is another job's. No job: no stream."""
+
+    def open(self, job: JobId) -> Writer: ...
+
+    def write_all(self, rows: pl.LazyFrame) -> None:
+        """Write the whole encoded output of a script that has no stream."""
+
+
+class Connectors(Protocol):
+    """Finds load and store functions by name."""
+
+    def source(
+        self, location: str, function: str, arguments: Sequence[str], schema: Sequence[Member]
+    ) -> Stream | Table: ...
+
+    def sink(self, location: str, function: str, arguments: Sequence[str]) -> Sink: ...
+
+    def console(self, alias: str) -> Sink: ...

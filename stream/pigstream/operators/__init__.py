@@ -1,0 +1,1 @@
+"""Plan nodes as Polars queries. Nothing here reads or writes."""

@@ -1,0 +1,60 @@
+import polars as pl
+
+from pigstream.functions import casts
+from pigstream.functions.nested import member_at, pack, pack_item, unpack_item, value_at
+from pigstream.model.errors import EngineBug
+from pigstream.model.types import BagOf, Ragged, form
+from pigstream.operators.scope import Scope
+from pigstream.plan import expressions as e
+
+
+def lower(expression: e.Expr, scope: Scope) -> pl.Expr:
+    arguments = [lower(argument, scope) for argument in expression.arguments]
+    match expression:
+        case e.Column():
+            return pl.col(expression.field.column)
+        case e.Literal():
+            return pl.lit(expression.value, form(expression.type))
+        case e.BatchId():
+            return scope.batch
+        case e.Apply():
+            return expression.kernel.build(*arguments)
+        case e.Cast():
+            return casts.cast(arguments[0], expression.arguments[0].type, expression.type)
+        case e.Choose():
+            result = arguments.pop()
+            for test, value in zip(arguments[-2::-2], arguments[::-2], strict=True):
+                result = pl.when(test).then(value).when(test.is_not_null()).then(result)
+            return result
+        case e.Pack():
+            return pack(arguments)
+        case e.Get() if isinstance(expression.arguments[0].type, Ragged):
+            return arguments[0].list.get(expression.position, null_on_oob=True)
+        case e.Get():
+            return arguments[0].struct.field(str(expression.position))
+        case e.Pick():
+            parts = [_member(expression, position) for position in expression.positions]
+            return arguments[0].list.eval(pack_item(parts))
+        case e.Reduce():
+            return _reduce(expression, arguments[0])
+    raise EngineBug(f"cannot lower {expression}")
+
+
+def _bag(use: e.Pick | e.Reduce) -> BagOf:
+    bag = use.arguments[0].type
+    assert isinstance(bag, BagOf)
+    return bag
+
+
+def _member(use: e.Pick | e.Reduce, position: int) -> pl.Expr:
+    members = _bag(use).members
+    return value_at(unpack_item(pl.element(), members), members, position)
+
+
+def _reduce(use: e.Reduce, bag: pl.Expr) -> pl.Expr:
+    aggregate, type = use.aggregate, member_at(_bag(use).members, use.position).type
+    if aggregate.counts_rows:
+        value = pl.element().is_null()
+    else:
+        value = casts.cast(_member(use, use.position), type, aggregate.parameter or type)
+    return aggregate.finish(*(bag.list.agg(m.merge(m.lift(value))) for m in aggregate.measures))

@@ -1,0 +1,54 @@
+"""GROUP, COGROUP and DISTINCT, in the three steps that combiners and views share."""
+
+import polars as pl
+
+from pigstream.functions.nested import pack_item
+from pigstream.model.functions import Measure
+from pigstream.model.types import columns
+from pigstream.operators.expressions import lower
+from pigstream.operators.scope import Rows
+from pigstream.plan.nodes import Fold, Group
+
+_EVERYTHING = "everything"
+
+
+def measures(node: Group) -> dict[str, Measure]:
+    """By the names of their columns."""
+    return {name: measure for fold in node.folds for name, measure in _measures(fold).items()}
+
+
+def _measures(fold: Fold) -> dict[str, Measure]:
+    return {f"{fold.output.column}.{i}": m for i, m in enumerate(fold.aggregate.measures)}
+
+
+def lift(node: Group, rows: Rows) -> Rows:
+    """Each row as a group of one: its keys, its measures, and its tuple for each bag."""
+    values = {
+        name: measure.lift(lower(fold.argument, rows.scope))
+        for fold in node.folds
+        for name, measure in _measures(fold).items()
+    }
+    for bag in node.bags:
+        values[bag.output.column] = pack_item([lower(value, rows.scope) for value in bag.row])
+        if bag.member:
+            values[f"{bag.output.column}.member"] = lower(bag.member, rows.scope)
+    names = [*rows.scope.columns, *columns(node.keys), *values]
+    return rows.having(rows.frame.with_columns(**values).select(names)) if names else rows
+
+
+def merge(node: Group, rows: Rows) -> Rows:
+    """Groups with the same key as one. Unless it builds bags, it can be repeated."""
+    merged = [measure.merge(pl.col(name)) for name, measure in measures(node).items()]
+    for bag in node.bags:
+        items, member = pl.col(bag.output.column), pl.col(f"{bag.output.column}.member")
+        merged.append(items.filter(member) if bag.member else items)
+    if keys := [*rows.scope.columns, *columns(node.keys)]:
+        return rows.having(rows.frame.group_by(keys).agg(merged))
+    # Pig makes no group of no rows.
+    whole = rows.frame.group_by(pl.lit(0)).agg(*merged, pl.len().alias(_EVERYTHING))
+    return rows.having(whole.filter(pl.col(_EVERYTHING) > 0))
+
+
+def finish(node: Group, rows: Rows) -> Rows:
+    results = {f.output.column: f.aggregate.finish(*map(pl.col, _measures(f))) for f in node.folds}
+    return rows.having(rows.frame.with_columns(**results)).only(node.fields)

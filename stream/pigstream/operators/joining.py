@@ -1,0 +1,66 @@
+"""Operators with several inputs."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from pigstream.model.errors import JobError
+from pigstream.operators.scope import Rows, Scope
+from pigstream.plan.cadence import serves_all_batches
+from pigstream.plan.nodes import Join, Scalar, Union
+
+
+def _widest(inputs: Sequence[Rows]) -> Scope:
+    return max((rows.scope for rows in inputs), key=lambda scope: len(scope.columns))
+
+
+def join(node: Join, inputs: Sequence[Rows]) -> Rows:
+    """A null key matches nothing, as in Pig and in Polars."""
+    scope = _widest(inputs)
+    left, right = (
+        rows if serves_all_batches(node, side) else rows.within(scope)
+        for side, rows in enumerate(inputs)
+    )
+    shared = [name for name in left.scope.columns if name in right.scope.columns]
+    if not shared and not node.keys[0]:
+        return Rows(left.frame.join(right.frame, how="cross"), scope)
+
+    def keys(side: int) -> list[pl.Expr]:
+        names = [*shared, *(key.column for key in node.keys[side])]
+        # Polars refuses a column that is named twice, but not an expression.
+        return [
+            pl.col(n).alias(f"key{i}") if n in names[:i] else pl.col(n) for i, n in enumerate(names)
+        ]
+
+    frame = left.frame.join(
+        right.frame,
+        left_on=keys(0),
+        right_on=keys(1),
+        how=node.how,
+        coalesce=False,
+        suffix=".right",
+    )
+    whole = (pl.coalesce(name, f"{name}.right") for name in shared if node.how in ("right", "full"))
+    return Rows(frame.with_columns(whole), scope)
+
+
+def union(node: Union, inputs: Sequence[Rows]) -> Rows:
+    scope = _widest(inputs)
+    return Rows(pl.concat(rows.within(scope).only(node.fields).frame for rows in inputs), scope)
+
+
+def scalar(node: Scalar, inputs: Sequence[Rows]) -> Rows:
+    """A source without a row gives null."""
+    rows, source = inputs[0].within(_widest(inputs)), inputs[1]
+    keys = list(source.scope.columns)
+    value = pl.col(node.source.column).alias(node.output.column)
+    found = source.having(source.frame.select(*keys, value)).collect()
+    if found.height > (found.n_unique(keys) if keys else 1):
+        message = f"{node.inputs[1].origin.alias} is used as a scalar, but has more than one row"
+        raise JobError(message, "JOIN or CROSS it instead", node.origin.place)
+    if keys:
+        return rows.having(
+            rows.frame.join(found.lazy(), on=keys, how="left", maintain_order="left")
+        )
+    only = found if found.height else found.clear(1)
+    return rows.having(rows.frame.with_columns(pl.lit(only.to_series()).first()))

@@ -1,0 +1,5 @@
+"""Syntax -> plan: looks names up, checks types, and lowers statements to a few kinds of node."""
+
+from pigstream.plan.binder.script import bind
+
+__all__ = ["bind"]

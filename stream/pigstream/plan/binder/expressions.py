@@ -1,0 +1,273 @@
+"""Syntax -> typed expressions, over the rows of one relation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from time import time_ns
+
+from pigstream.functions.builtins import BUILTINS
+from pigstream.functions.dates import batch_time
+from pigstream.functions.nested import member_at
+from pigstream.functions.operators import check_condition, map_lookup
+from pigstream.functions.strings import matches
+from pigstream.language import syntax as s
+from pigstream.model.errors import EngineBug, ScriptError, located, unsupported
+from pigstream.model.functions import Aggregate, Kernel, Udf
+from pigstream.model.types import (
+    UNKNOWN_MEMBERS,
+    UNTYPED,
+    Atom,
+    BagOf,
+    Field,
+    Ragged,
+    Schema,
+    TupleOf,
+    is_ragged,
+    settled,
+)
+from pigstream.plan import expressions as e
+from pigstream.plan.binder.functions import OF_THE_BATCH, result_of
+from pigstream.plan.binder.relation import (
+    Context,
+    Relation,
+    find,
+    matching,
+    shared_type,
+    with_fields,
+)
+from pigstream.plan.nodes import CallUdf, Filter, Group, Limit, Node, Order, Project, Scalar
+
+
+@dataclass(frozen=True)
+class Named:
+    name: str | None
+    value: e.Expr
+
+
+@dataclass(frozen=True)
+class Guard:
+    """The conditions under which Pig would evaluate an expression at all."""
+
+    tests: tuple[e.Expr, ...] = ()
+
+    def given(self, test: e.Expr) -> "Guard":
+        return Guard((*self.tests, test))
+
+
+ALWAYS = Guard()
+
+
+class Rows:
+    """Binds expressions. UDF calls and scalars become nodes, stacked on `node` as they are met."""
+
+    def __init__(self, context: Context, relation: Relation) -> None:
+        self.context = context
+        self.relation = relation
+        self.node = relation.node
+
+    def fields_for(self, values: Sequence[e.Expr]) -> Schema:
+        self.node, fields = with_fields(self.node, self.context.origin, values)
+        return fields
+
+    def condition(self, syntax: s.Expression, guard: Guard = ALWAYS) -> e.Expr:
+        value = self.value(syntax, guard)
+        with located(syntax.place):
+            check_condition(value.type)
+        return e.cast(value, Atom.BOOLEAN)
+
+    def value(self, syntax: s.Expression, guard: Guard = ALWAYS) -> e.Expr:
+        return self.named(syntax, guard).value
+
+    def spread(self, syntaxes: Sequence[s.Expression], guard: Guard = ALWAYS) -> list[Named]:
+        """With `*` and ranges standing for their fields."""
+        return [
+            named
+            for syntax in syntaxes
+            for named in (
+                self._range(syntax)
+                if isinstance(syntax, s.FieldRange)
+                else [self.named(syntax, guard)]
+            )
+        ]
+
+    def named(self, syntax: s.Expression, guard: Guard = ALWAYS) -> Named:
+        with located(syntax.place):
+            match syntax:
+                case s.Reference():
+                    return self._field(self._position(syntax))
+                case s.Constant(value=int(value)) if value >= 1 << 63:
+                    raise ScriptError(f"{value} is not a long")
+                case s.Constant():
+                    return Named(None, e.Literal(syntax.type, (), syntax.value))
+                case s.Cast():
+                    operand = self.named(syntax.operand, guard)
+                    same = syntax.type in UNTYPED and operand.value.type in UNTYPED
+                    return (
+                        operand if same else Named(operand.name, e.cast(operand.value, syntax.type))
+                    )
+                case s.Operation():
+                    return Named(None, self._operation(syntax, guard))
+                case s.Choice():
+                    return Named(None, self._choice(syntax, guard))
+                case s.Dot():
+                    return self._dot(syntax, guard)
+                case s.Call():
+                    return self._call(syntax, guard)
+        raise EngineBug(f"cannot bind {syntax}")
+
+    # Fields
+
+    def _position(self, reference: s.Reference) -> int:
+        return find(self.relation.schema, reference, self.relation.alias)
+
+    def _field(self, position: int) -> Named:
+        schema = self.relation.schema
+        if is_ragged(schema):
+            return Named(None, e.value_at(self.relation.row, position))
+        return Named(schema[position].name, e.column(schema[position]))
+
+    def _range(self, syntax: s.FieldRange) -> list[Named]:
+        schema = self.relation.schema
+        first = self._position(syntax.first) if syntax.first else 0
+        if is_ragged(schema) and not syntax.last:
+            type = schema[0].type
+            rest = Kernel(f"${first}..", (type,), type, lambda row: row.list.slice(first))
+            return [
+                Named(None, e.apply(rest, self.relation.row) if first else self.relation.row[0])
+            ]
+        last = self._position(syntax.last) if syntax.last else len(schema) - 1
+        if last < first:
+            raise ScriptError("this range of fields ends before it starts", place=syntax.place)
+        return [self._field(position) for position in range(first, last + 1)]
+
+    def _dot(self, syntax: s.Dot, guard: Guard) -> Named:
+        match syntax.operand:
+            case s.Reference(key=str(name)) if (
+                not matching(self.relation.schema, name) and name in self.context.aliases()
+            ):
+                return self._scalar(syntax, name)
+        whole = self.named(syntax.operand, guard)
+        value, owner = whole.value, whole.name or "this value"
+        if value.type in UNTYPED:
+            value = e.cast(value, TupleOf(UNKNOWN_MEMBERS))
+        if not isinstance(value.type, TupleOf | BagOf):
+            raise ScriptError(f"{owner} is {value.type}, and only a tuple or bag has fields")
+        positions = tuple(find(value.type.members, member, owner) for member in syntax.members)
+        members = tuple(member_at(value.type.members, position) for position in positions)
+        if isinstance(value.type, BagOf):
+            return Named(None, e.Pick(BagOf(members), (value,), positions))
+        values = [e.value_at(e.unpack(value), position) for position in positions]
+        names = [member.name for member in members]
+        return (
+            Named(names[0], values[0]) if len(values) == 1 else Named(None, e.pack(values, names))
+        )
+
+    def _scalar(self, syntax: s.Dot, alias: str) -> Named:
+        source = Rows(self.context, self.context.relation(s.Alias(syntax.place, alias)))
+        if len(syntax.members) > 1:
+            raise ScriptError(f"{alias} is a relation, and gives one field at a time")
+        named = source.named(syntax.members[0])
+        own = f"{alias}::{named.name}"
+        if matching(self.relation.schema, own) and not _has_one_row(source.node):
+            message = f"{alias}.{named.name} needs {alias} to have one row, and it may have many"
+            raise ScriptError(message, f"for the field of {self.relation.alias}, write {own}")
+        (field,) = source.fields_for([named.value])
+        output = field.fresh()
+        self.node = Scalar(self.context.origin, (self.node, source.node), field, output)
+        return Named(named.name, e.column(output))
+
+    # Operators
+
+    def _operation(self, syntax: s.Operation, guard: Guard) -> e.Expr:
+        if syntax.operator in ("and", "or"):
+            tests = []
+            for operand in syntax.operands:
+                tests.append(self.condition(operand, guard))
+                guard = guard.given(_undecided(syntax.operator, tests[-1]))
+            return e.operate(syntax.operator, *tests)
+        operands = [self.value(operand, guard) for operand in syntax.operands]
+        match syntax.operator, operands[-1]:
+            case "#", e.Literal(value=str(key)):
+                return e.apply(map_lookup(operands[0].type, key), operands[:1])
+            case "#", _:
+                raise ScriptError("a map's key must be a quoted string, as in m#'key'")
+            case "matches", e.Literal(value=str(pattern)):
+                if operands[0].type not in (Atom.CHARARRAY, *UNTYPED):
+                    raise ScriptError(f"MATCHES takes a chararray, not {operands[0].type}")
+                return e.apply(matches(pattern), operands[:1])
+            case "matches", _:
+                raise unsupported("MATCHES with a pattern that is not a constant")
+        return e.operate(syntax.operator, *operands)
+
+    def _choice(self, syntax: s.Choice, guard: Guard) -> e.Expr:
+        tests, results = [], []
+        for test, result in syntax.arms:
+            tests.append(self.condition(test, guard))
+            results.append(self.value(result, guard.given(tests[-1])))
+            guard = guard.given(e.operate("not", tests[-1]))
+        results.append(self.value(syntax.otherwise, guard))
+        type = shared_type([result.type for result in results], "the branches")
+        *results, otherwise = (e.cast(result, type) for result in results)
+        arms = (part for arm in zip(tests, results, strict=True) for part in arm)
+        return e.Choose(type, (*arms, otherwise))
+
+    # Calls
+
+    def _call(self, syntax: s.Call, guard: Guard) -> Named:
+        function = self.context.functions.find(syntax.function)
+        named = self.spread(syntax.arguments, guard)
+        arguments = [argument.value for argument in named]
+        if isinstance(function, Udf):
+            result = result_of(function)
+            output, mask = (
+                Field(result.name, result.type),
+                e.operate("and", *guard.tests or [e.TRUE]),
+            )
+            origin = self.context.origin
+            self.node = CallUdf(origin, (self.node,), function, tuple(arguments), mask, output)
+            return Named(result.name, e.column(output))
+        if function == "TOTUPLE":
+            return Named(None, tuple_of(named))
+        if function in OF_THE_BATCH:
+            if arguments:
+                raise ScriptError(f"{function} takes no arguments")
+            return Named(None, self._of_the_batch(function))
+        if any(isinstance(argument.type, Ragged) for argument in arguments):
+            raise unsupported(f"giving {function} a range of fields that have no schema")
+        chosen = BUILTINS[function]([argument.type for argument in arguments])
+        if not isinstance(chosen, Aggregate):
+            return Named(None, e.apply(chosen, arguments))
+        bag, position = arguments[0], 0
+        while isinstance(bag, e.Pick):
+            position = bag.positions[position]
+            bag = bag.arguments[0]
+        return Named(None, e.Reduce(chosen.type, (bag,), chosen, position))
+
+    def _of_the_batch(self, function: str) -> e.Expr:
+        batch = e.BatchId(Atom.LONG, ())
+        if function == "BATCH_ID":
+            return batch
+        if function == "CurrentTime" and not self.context.streaming:
+            return e.Literal(Atom.DATETIME, (), time_ns() // 1_000_000)
+        batches_on = 0 if function == "BATCH_START" else 1
+        return e.apply(batch_time(function, self.context.interval, batches_on), [batch])
+
+
+def tuple_of(parts: Sequence[Named]) -> e.Expr:
+    values = [e.cast(part.value, settled(part.value.type)) for part in parts]
+    if not values or any(isinstance(value.type, Ragged) for value in values):
+        row = e.ragged(values) if values else e.Literal(Ragged(Atom.VARIANT), (), [])
+        return e.pack([row], [None])
+    return e.pack(values, [part.name for part in parts])
+
+
+def _undecided(operator: str, test: e.Expr) -> e.Expr:
+    """Whether AND or OR goes on to its next operand after this one."""
+    decisive = operator == "or"
+    kernel = Kernel("undecided", (Atom.BOOLEAN,), Atom.BOOLEAN, lambda t: t.ne_missing(decisive))
+    return e.Apply(Atom.BOOLEAN, (test,), kernel)
+
+
+def _has_one_row(node: Node) -> bool:
+    while isinstance(node, Project | Filter | CallUdf | Scalar | Order):
+        node = node.input
+    return isinstance(node, Limit) or (isinstance(node, Group) and not node.keys)

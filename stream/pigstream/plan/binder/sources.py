@@ -1,0 +1,52 @@
+"""LOAD from a connector, and the batch interval that the script and its sources ask for."""
+
+from collections.abc import Mapping, Sequence
+
+from pigstream.language import syntax as s
+from pigstream.model.connectors import Connectors, Stream, Table, Wanted
+from pigstream.model.errors import ScriptError, located, suggest, unsupported
+from pigstream.model.options import format_duration, parse_duration
+from pigstream.model.types import Atom, Field, Member, Ragged
+from pigstream.plan.binder.relation import Context, Relation
+from pigstream.plan.nodes import Load
+
+DEFAULT_INTERVAL = 1000
+
+
+def _members(syntax: s.Load) -> list[Member]:
+    declared = [Member(field.name, field.type or Atom.BYTES) for field in syntax.declared or ()]
+    return declared or [Member(None, Ragged(Atom.BYTES))]
+
+
+def find_source(connectors: Connectors, syntax: s.Load, using: s.Using) -> Stream | Table:
+    with located(using.place):
+        return connectors.source(syntax.location, using.function, using.arguments, _members(syntax))
+
+
+def bind_load(context: Context, syntax: s.Load, source: Stream | Table) -> Relation:
+    fields = [Field(member.name, member.type) for member in _members(syntax)]
+    outputs = tuple((f, Wanted(f.column, i, f.name, f.type)) for i, f in enumerate(fields))
+    return context.made(Load(context.origin, (), source, outputs), fields)
+
+
+def batch_interval(settings: Sequence[s.Set], sources: Mapping[s.Load, Stream | Table]) -> int:
+    """Keys that do not start with `batch.` are Hadoop's or Pig's, and change nothing here."""
+    interval = None
+    for setting in settings:
+        with located(setting.place):
+            if setting.key == "batch.interval":
+                if not (interval := parse_duration(setting.value)):
+                    raise ScriptError("the batch interval cannot be 0")
+            elif setting.key == "batch.rows":
+                raise unsupported("batch.rows")
+            elif setting.key.lower().startswith("batch"):
+                hint = suggest(setting.key, ["batch.interval"])
+                raise ScriptError(f"unknown setting {setting.key}", hint)
+    for load, source in sources.items():
+        if isinstance(source, Stream) and source.interval:
+            if interval not in (None, source.interval):
+                asked = f"{format_duration(source.interval)} here and {format_duration(interval)}"
+                message = f"the batch interval is {asked} elsewhere"
+                raise ScriptError(message, "a job has one interval", load.using.place)
+            interval = source.interval
+    return interval or DEFAULT_INTERVAL

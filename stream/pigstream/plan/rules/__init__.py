@@ -1,0 +1,36 @@
+"""Rewrites that Polars cannot see for itself. Each takes a plan and returns one that means the
+same."""
+
+from collections.abc import Callable, Sequence
+
+from pigstream.model.errors import EngineBug
+from pigstream.plan.graph import Plan
+from pigstream.plan.rules.fold_bags import fold_bags
+from pigstream.plan.rules.maintain_views import maintain_views
+from pigstream.plan.rules.probe_views import probe_views
+from pigstream.plan.rules.prune_fields import prune_fields
+from pigstream.plan.rules.share_groups import share_groups
+from pigstream.plan.rules.top_k import top_k
+
+Pass = Callable[[Plan], Plan]
+
+RULES: Sequence[Pass] = (
+    fold_bags,
+    prune_fields,  # drops the bags that nothing reads any more, which the next two look for
+    maintain_views,
+    share_groups,
+    probe_views,
+    top_k,
+    prune_fields,
+)
+
+
+def optimise(plan: Plan, rules: Sequence[Pass] = RULES) -> Plan:
+    for rule in rules:
+        before, plan = plan, rule(plan)
+        if [o.schema for o in plan.outputs] != [o.schema for o in before.outputs]:
+            raise EngineBug(f"{rule.__name__} changed the outputs")
+        for node in plan.nodes:
+            if node.reads().difference(*(input.fields for input in node.inputs)):
+                raise EngineBug(f"{rule.__name__} lost a field that {node.origin.alias} reads")
+    return plan

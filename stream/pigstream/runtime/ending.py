@@ -1,0 +1,32 @@
+"""Which batches to run once there is no more to read. Each function gives the first not to run."""
+
+import threading
+
+from pigstate.batches import Ints
+from pigstream.plan.cadence import afterglow
+from pigstream.plan.graph import Plan
+from pigstream.runtime.checkpoint import Checkpoint
+from pigstream.runtime.positions import sources
+from pigstream.topology.tasks import wall_clock
+
+LAST_BATCH_WAIT = 5000
+"""Milliseconds that a pause waits for its last batch to end."""
+
+
+def end_of_input(plan: Plan, checkpoint: Checkpoint, filled: Ints) -> int | None:
+    """Empty batches follow the last row until every range has emptied."""
+    times = (cursor.newest for cursor in checkpoint.cursors.values())
+    lasts = [*filled[-1:].tolist(), *(time // plan.interval for time in times if time is not None)]
+    return max(lasts) + 1 + afterglow(plan) if lasts else None
+
+
+def end_of_pause(plan: Plan, filled: Ints, stopping: threading.Event, *, kept: bool) -> int | None:
+    """After the last batch that holds a row and has ended. `kept`: the state outlives the run."""
+    timings = [source.timing for source in sources(plan)]
+    if any(timing.live for timing in timings):
+        filled = filled[(filled + 1) * plan.interval <= wall_clock() + LAST_BATCH_WAIT]
+        if len(filled) and stopping.wait(((filled[-1] + 1) * plan.interval - wall_clock()) / 1000):
+            return None
+    elif kept and len(filled) and any(timing.timed for timing in timings):
+        return int(filled[-1])  # what the job reads next may hold more of an archive's last batch
+    return int(filled[-1]) + 1 if len(filled) else None

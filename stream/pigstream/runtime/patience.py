@@ -1,0 +1,38 @@
+"""Saying what a job is waiting for, and knowing when to stop waiting."""
+
+import logging
+import threading
+import time
+
+log = logging.getLogger("pigstream")
+
+GRACE_SECONDS = 10
+"""How long a job that is told to stop may go on finishing its work."""
+_FIRST_MENTION, _RAREST_MENTION = 5.0, 600.0
+
+
+class GaveUp(Exception):
+    """The grace ran out. The next run goes on from the last commit."""
+
+
+class Patience:
+    def __init__(self, stopping: threading.Event) -> None:
+        self._stopping = stopping
+        self._deadline: float | None = None
+        self.progressed()
+
+    def progressed(self) -> None:
+        self._since, self._silence = time.monotonic(), _FIRST_MENTION
+
+    def mention(self, waiting_for: str) -> None:
+        """Ever more seldom, for as long as nothing is committed."""
+        if time.monotonic() - self._since > self._silence:
+            self._since, self._silence = time.monotonic(), min(3 * self._silence, _RAREST_MENTION)
+            log.info("%s", waiting_for)
+
+    def check(self, doing: str) -> None:
+        self.mention(doing)
+        if self._stopping.is_set():
+            self._deadline = self._deadline or time.monotonic() + GRACE_SECONDS
+            if time.monotonic() > self._deadline:
+                raise GaveUp(doing)

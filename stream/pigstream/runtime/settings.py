@@ -1,0 +1,31 @@
+import enum
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+DEFAULT_KAFKA = "localhost:9092"
+DEFAULT_STATE = ".pigstream"
+
+
+class Until(enum.Enum):
+    STOPPED = enum.auto()
+    """Or, if all the input is bounded, until it ends."""
+    CAUGHT_UP = enum.auto()
+    DRAINED = enum.auto()
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How a job runs. None of these changes its rows."""
+
+    name: str | None = None
+    state: Path = Path(DEFAULT_STATE)
+    until: Until = Until.STOPPED
+    processes: int | None = None
+    """For reading. With 1 the job is a single process; None picks by the backlog."""
+    max_rejects: float = 0.5
+    longest_span: int = 4096
+
+
+def state_file(folder: Path, job: str) -> Path:
+    return folder / f"{quote(job, safe='')}.sqlite"

@@ -1,0 +1,133 @@
+"""A lane is one partition of one LOAD. It decides which batch each of its rows belongs to."""
+
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from pigstate.batches import Ints, run_starts
+from pigstream.model.connectors import Timing
+from pigstream.topology.stamping import NO_TIME, stamp
+
+Flags = NDArray[np.bool_]
+
+RUNS = pl.Schema({"lane": pl.String, "offset": pl.Int64, "batch": pl.Int64, "late": pl.Boolean})
+"""From `offset` up to the lane's next run, rows went to `batch`, or were rejected as `late`."""
+
+
+class Cursor(msgspec.Struct, omit_defaults=True):
+    """What a commit remembers of a lane."""
+
+    identity: str
+    offset: int
+    """Rows from here on have no batch yet."""
+    newest: int | None = None
+    history: int = 0
+    """Rows before this offset predate the lane's joining the job, so may predate its batches."""
+    floor: int | None = None
+    """For bounded input: the oldest batch that was open when the file was first seen."""
+
+
+@dataclass(frozen=True)
+class Lane:
+    name: str
+    partition: str
+    stream: int
+    """An index into the plan's streams."""
+    timing: Timing
+    cursor: Cursor
+    start: int
+    """Where reading starts: before the cursor, if rows of open batches must be read again."""
+    stop: int | None
+    runs: pl.DataFrame
+    """The batches that those rows were given."""
+    backlog: float = 0
+    """About how many rows there are to read at the start."""
+
+    @property
+    def unfinished(self) -> bool:
+        return self.stop is None or self.start < self.stop
+
+
+@dataclass
+class Placed:
+    """The first rows of those given. The rest cannot be placed until more are read."""
+
+    batches: Ints
+    late: Flags
+    missed: int = 0
+    """Rows whose own batch had closed."""
+    runs: pl.DataFrame | None = None
+
+
+@dataclass
+class Placer:
+    lane: Lane
+    interval: int
+    newest: int | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.newest = self.lane.cursor.newest
+
+    def place(
+        self, offsets: Ints, times: Ints, *, floor: int | None, now: int, caught_up: bool
+    ) -> Placed:
+        """`floor` is the oldest open batch."""
+        if not self.lane.timing.live:
+            return self._bounded(times)
+        again = int(np.searchsorted(offsets, self.lane.cursor.offset))
+        placed = self._live(offsets[again:], times[again:], floor, now, caught_up)
+        if again:
+            runs = self.lane.runs[
+                np.searchsorted(self.lane.runs["offset"], offsets[:again], "right") - 1
+            ]
+            placed.batches = np.r_[runs["batch"].to_numpy(), placed.batches]
+            placed.late = np.r_[runs["late"].to_numpy(), placed.late]
+        return placed
+
+    def _live(
+        self, offsets: Ints, times: Ints, floor: int | None, now: int, caught_up: bool
+    ) -> Placed:
+        timing = self.lane.timing
+        stamped = stamp(
+            times,
+            self.newest,
+            lateness=timing.lateness,
+            now=now,
+            caught_up=caught_up,
+            fallback=now if floor is None else floor * self.interval,
+        )
+        self.newest = stamped.newest
+        placed = Placed(stamped.times // self.interval, stamped.late)
+        if not len(placed.batches):
+            return placed
+        if floor is not None and placed.batches.min() < floor:
+            missed = (placed.batches < floor) & (
+                offsets[: len(placed.batches)] >= self.lane.cursor.history
+            )
+            placed.batches[missed], placed.missed = floor, int(missed.sum())
+        rejected = placed.late & timing.reject_late
+        starts = run_starts(placed.batches * 2 + rejected)
+        columns = [
+            [self.lane.name] * len(starts),
+            offsets[starts],
+            placed.batches[starts],
+            rejected[starts],
+        ]
+        placed.runs = pl.DataFrame(columns, schema=RUNS, orient="col")
+        return placed
+
+    def _bounded(self, times: Ints) -> Placed:
+        """A row's batch depends on nothing but the row, so a replay needs no record of it."""
+        floor = self.lane.cursor.floor
+        timed = times != NO_TIME
+        batches = np.where(timed, times // self.interval, NO_TIME if floor is None else floor)
+        placed = Placed(batches, np.zeros(len(times), bool))
+        if floor is not None:
+            placed.missed = int((batches < floor).sum())
+            np.maximum(batches, floor, out=batches)
+        if len(batches) and (last := int(batches.max())) != NO_TIME:
+            self.newest = max(last * self.interval, NO_TIME if self.newest is None else self.newest)
+        return placed

@@ -1,0 +1,98 @@
+"""The one edge by which bad rows leave a topology."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from pigstate import BATCH
+from pigstream.functions.casts.printing import tuple_text
+from pigstream.model.connectors import ERROR, RAW
+from pigstream.model.errors import EngineBug, JobError
+from pigstream.model.types import Atom, Member
+from pigstream.operators.expressions import lower
+from pigstream.operators.scope import Scope
+from pigstream.plan import expressions as e
+from pigstream.plan.nodes import CallUdf, Load, Node, Store
+
+SCHEMA = pl.Schema(
+    {BATCH: pl.Int64, "line": pl.Int64, "origin": pl.String, "reason": pl.String, "data": pl.Binary}
+)
+RECENT, FEWEST = 1000, 100
+
+
+class Rejects:
+    def __init__(self, tolerated: float | None) -> None:
+        """`tolerated` is a share of each step's recent rows. With None, any bad row is fatal."""
+        self._tolerated = tolerated
+        self._recent: dict[Node, NDArray[np.bool_]] = defaultdict(lambda: np.zeros(0, bool))
+        self._frames: list[pl.DataFrame] = []
+
+    def sift(
+        self, node: Node, rows: pl.DataFrame, scope: Scope, origin: pl.Expr | None = None
+    ) -> pl.DataFrame:
+        """The rows without an ERROR. The others are kept for `take`."""
+        if rows[ERROR].null_count() == rows.height:
+            self._recent[node] = np.r_[
+                self._recent[node], np.zeros(min(rows.height, RECENT), bool)
+            ][-RECENT:]
+            return rows
+        failed = rows[ERROR].is_not_null()
+        bad = rows.filter(failed).with_columns(
+            scope.batch.alias(BATCH),
+            line=pl.lit(node.origin.place.line, pl.Int64),
+            origin=pl.lit(node.origin.alias) if origin is None else origin,
+            reason=pl.col(ERROR),
+            data=_data(node, scope).cast(pl.Binary),
+        )
+        self._check_share(node, failed.to_numpy(), bad.row(0, named=True))
+        self._frames.append(bad.select(SCHEMA.names()))
+        return rows.filter(~failed)
+
+    def take(self) -> pl.DataFrame | None:
+        frames, self._frames = self._frames, []
+        return pl.concat(frames) if frames else None
+
+    def _check_share(self, node: Node, failed: NDArray[np.bool_], first: dict[str, Any]) -> None:
+        example = f"{first['reason']}; {first['origin']} had {_shortened(first['data'])}"
+        if self._tolerated is None:
+            raise JobError(example, place=node.origin.place)
+        flags = np.r_[self._recent[node], failed]
+        self._recent[node] = flags[-RECENT:]
+        totals, ends = (
+            np.r_[0, np.cumsum(flags)],
+            np.arange(len(flags) - len(failed), len(flags)) + 1,
+        )
+        seen = np.minimum(ends, RECENT)
+        counts = totals[ends] - totals[ends - seen]
+        if len(over := np.flatnonzero((seen >= FEWEST) & (counts > seen * self._tolerated))):
+            raise JobError(
+                f"{counts[over[0]]} of the last {seen[over[0]]} rows were rejected here: {example}",
+                "mend the script or the input; --max-rejects 1 goes on regardless",
+                node.origin.place,
+            )
+
+
+def describe_reject(row: dict[str, Any]) -> str:
+    return f"line {row['line']}, {row['origin']}: {row['reason']}: {_shortened(row['data'])}"
+
+
+def _shortened(data: bytes | None) -> str:
+    text = (data or b"")[:200].decode(errors="replace")
+    return repr(text + "..." * (len(data or b"") > 200))
+
+
+def _data(node: Node, scope: Scope) -> pl.Expr:
+    """The record, the UDF's arguments, or the row that could not be written."""
+    match node:
+        case Load():
+            return pl.col(RAW)
+        case CallUdf():
+            values = list(node.arguments) or [e.null(Atom.CHARARRAY)]
+        case Store():
+            values = [e.column(field) for field in node.schema]
+        case _:
+            raise EngineBug(f"{node} rejects no rows")
+    return tuple_text([lower(v, scope) for v in values], [Member(None, v.type) for v in values])
