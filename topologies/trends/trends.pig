@@ -1,14 +1,13 @@
 -- The n-grams that are searched for much more in the last hours than in the same hours yesterday.
 
-%default hours 4        -- the length of both windows
-%default ago 24         -- hours between them
-%default interval 10m   -- how often to report
-%default top 5          -- the most n-grams in one report
-%default min_count 3    -- searches that an n-gram needs in the last hours
-%default min_rise 2.0   -- how many times more likely it must have become
-%default searches searches
-%default trends trends
-%declare since `echo $((10#$ago + 10#$hours))`
+%default recent   '-4h,0'      -- the last hours
+%default baseline '-28h,-24h'  -- the hours to compare them with
+%default interval  10m         -- how often to report
+%default top       5           -- the most n-grams in one report
+%default min_count 3           -- the searches that an n-gram needs in the last hours
+%default min_rise  2.0         -- how many times more likely it must have become
+%default searches  searches    -- the topics
+%default trends    trends
 
 SET batch.interval '$interval';
 REGISTER 'ngrams.py' USING python AS text;
@@ -17,8 +16,8 @@ searches = LOAD '$searches' USING KafkaLoader() AS (user:chararray, time:chararr
 ngrams   = FOREACH searches GENERATE FLATTEN(text.ngrams(query)) AS ngram;
 STORE ngrams INTO 'seen' USING WindowHbaseStore('counts');
 
-today     = LOAD 'seen,-${hours}h,0'        USING WindowHbaseStore('counts') AS (ngram, n);
-yesterday = LOAD 'seen,-${since}h,-${ago}h' USING WindowHbaseStore('counts') AS (ngram, n);
+today     = LOAD 'seen,$recent'   USING WindowHbaseStore('counts') AS (ngram, n);
+yesterday = LOAD 'seen,$baseline' USING WindowHbaseStore('counts') AS (ngram, n);
 all_today     = FOREACH (GROUP today ALL)     GENERATE SUM(today.n) AS total,     COUNT(today) AS vocabulary;
 all_yesterday = FOREACH (GROUP yesterday ALL) GENERATE SUM(yesterday.n) AS total, COUNT(yesterday) AS vocabulary;
 

@@ -26,7 +26,7 @@ def diagnose(error: UnexpectedInput, script: Script, lark: Lark) -> ScriptError:
     ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
     at = len(text.rstrip()) if ended else error.pos_in_stream or 0
     before, rest = text[:at], text[at:]
-    expected = _spelled(error.interactive_parser.accepts(), lark)  # type: ignore[attr-defined,no-untyped-call]
+    expected = _spelled(error.interactive_parser.accepts(), lark)  # type: ignore[no-untyped-call]
     word = found[0] if (found := re.match(r"\w+|&&|\|\||//|\S", rest)) else ""
     previous = re.search(r"(\w+|\S)\s*$", before[-200:])
 

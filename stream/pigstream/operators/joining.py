@@ -25,23 +25,14 @@ def join(node: Join, inputs: Sequence[Rows]) -> Rows:
     if not shared and not node.keys[0]:
         return Rows(left.frame.join(right.frame, how="cross"), scope)
 
-    def keys(side: int) -> list[pl.Expr]:
-        names = [*shared, *(key.column for key in node.keys[side])]
-        # Polars refuses a column that is named twice, but not an expression.
-        return [
-            pl.col(n).alias(f"key{i}") if n in names[:i] else pl.col(n) for i, n in enumerate(names)
-        ]
-
-    frame = left.frame.join(
-        right.frame,
-        left_on=keys(0),
-        right_on=keys(1),
-        how=node.how,
-        coalesce=False,
-        suffix=".right",
+    # Polars refuses a key that is named twice, so each gets a column of its own.
+    keys = [f"key{i}" for i in range(len(node.keys[0]))]
+    left_frame, right_frame = (
+        rows.frame.with_columns(**{name: key.column for name, key in zip(keys, own, strict=True)})
+        for rows, own in zip((left, right), node.keys, strict=True)
     )
-    whole = (pl.coalesce(name, f"{name}.right") for name in shared if node.how in ("right", "full"))
-    return Rows(frame.with_columns(whole), scope)
+    frame = left_frame.join(right_frame, on=shared + keys, how=node.how, coalesce=True)
+    return Rows(frame, scope)
 
 
 def union(node: Union, inputs: Sequence[Rows]) -> Rows:

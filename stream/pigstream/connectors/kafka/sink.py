@@ -4,6 +4,7 @@ The marker is the committed offset of a private consumer group. Its metadata hol
 of the state that the chunk came from.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from pigstream.model.types import Atom, Schema, public_names
 LARGEST_RECORD = 999_000
 """Bytes of key and value. Kafka's default limit, less room for a record's own fields."""
 _COMMIT_SECONDS = 60.0
+_CREATION_SECONDS = 4.0  # a topic that is being created on first use is unknown for a moment
 
 
 @dataclass(frozen=True)
@@ -84,12 +86,15 @@ class KafkaSink:
     def producer(self, **settings: object) -> Producer:
         """Asking after the topic creates it, if the broker creates topics on first use."""
         producer = Producer(self.cluster.settings(**settings))
-        error = producer.list_topics(self.topic, TIMEOUT).topics[self.topic].error
-        if error and error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
-            message = f"Kafka at {self.cluster.address} has no topic {self.topic}"
-            raise JobError(message, "create it, or --bind it to a folder")
-        if error and error.code() != KafkaError.LEADER_NOT_AVAILABLE:
-            raise KafkaException(error)
+        deadline = time.monotonic() + _CREATION_SECONDS
+        while error := producer.list_topics(self.topic, TIMEOUT).topics[self.topic].error:
+            if time.monotonic() < deadline:
+                time.sleep(0.05)
+            elif error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                message = f"Kafka at {self.cluster.address} has no topic {self.topic}"
+                raise JobError(message, "create it, or --bind it to a folder")
+            else:
+                raise KafkaException(error)
         return producer
 
     def private_id(self, job: JobId) -> str:

@@ -56,7 +56,7 @@ def _integer(text: pl.Expr, to: Atom, was_bytes: bool) -> pl.Expr:
         if was_bytes:
             odd = odd.str.strip_chars(JAVA_SPACE)
             odd = odd.str.replace(r"^(-?[0-9]+)[lL]$", "$1") if to is Atom.LONG else odd
-            fits = (real < limit) & (real > -limit - 1)
+            fits = real.is_between(-limit - 1, limit, "right" if to is Atom.LONG else "none")
         else:
             fits = (real <= limit) | real.is_nan()
         return (

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import polars as pl
 
 from pigstream.functions.casts.parsing import utf8
@@ -69,7 +70,19 @@ def _java_floats(values: pl.Series) -> pl.Series:
         power.cast(pl.Int32).fill_null(0) + whole.str.len_bytes().cast(pl.Int32) - 1 - zeros,
     )
     pattern = r"^(?<sign>-?)(?<whole>[0-9]*)\.?(?<fraction>[0-9]*)(?:e(?<power>.*))?"
-    parts = texts.gather(odd).str.extract_groups(pattern).struct.unnest()
+    parts = _digits(values.gather(odd)).str.extract_groups(pattern).struct.unnest()
     parts = parts.with_columns(digits=whole + pl.col("fraction"))
     parts = parts.with_columns(first=significant.str.head(1))
     return texts.scatter(odd, parts.select(scientific.fill_null(sign + "Infinity")).to_series())
+
+
+def _digits(values: pl.Series) -> pl.Series:
+    """Java 17 prints a whole number under 2**63 in full, less the digits that are all noise."""
+    precision = 24 if values.dtype == pl.Float32 else 53
+    size = np.abs(values.to_numpy()).astype(np.float64)
+    large = np.flatnonzero((size >= 2.0**precision) & (size < 2.0**63))
+    noise_bits = np.maximum(np.frexp(size[large])[1] - precision - 2, 0)
+    unit = 10 ** (noise_bits * np.log10(2)).astype(np.uint64)
+    rounded = pl.Series((size[large].astype(np.uint64) + unit // 2) // unit * unit)
+    signed = rounded.cast(pl.Int128) * values.gather(large).sign().cast(pl.Int128)
+    return values.cast(pl.String).scatter(large, signed.cast(pl.String))

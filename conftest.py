@@ -1,0 +1,61 @@
+"""Fixtures for tests/ and topologies/."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support import services
+from tests.support.broker import Broker
+from tests.support.workspace import Workspace
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+LEFT_OUT = pytest.StashKey[int]()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require-services", action="store_true", help="fail, not skip, without Java and Maven"
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--require-services") or services.available():
+        return
+    needing = [item for item in items if "java" in item.fixturenames]
+    items[:] = [item for item in items if item not in needing]
+    config.hook.pytest_deselected(items=needing)
+    config.stash[LEFT_OUT] = len(needing)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if count := config.stash.get(LEFT_OUT, 0):
+        terminalreporter.write_line(
+            f"Left out {count} tests against real Kafka and Pig: they need Java 17 and Maven."
+        )
+
+
+@pytest.fixture(scope="session")
+def java():
+    assert services.available(), "Java 17 and Maven are needed"
+
+
+@pytest.fixture(scope="session")
+def broker(java):
+    with services.kafka() as server:
+        yield Broker(server)
+
+
+@pytest.fixture
+def work(tmp_path, monkeypatch):
+    """An empty current folder, with helpers to write files and run scripts in it."""
+    monkeypatch.chdir(tmp_path)
+    for name in [name for name in os.environ if name.startswith("PIGSTREAM_")]:
+        monkeypatch.delenv(name)
+    workspace = Workspace(tmp_path)
+    yield workspace
+    workspace.kill_all()

@@ -1,0 +1,18 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+untyped = LOAD '$data/people.tsv' AS (name, age, city, score);
+by_city = GROUP people BY city;
+counts = FOREACH by_city GENERATE group, COUNT(people), COUNT_STAR(people), COUNT(people.age), SIZE(people);
+STORE counts INTO '$out/counts';
+numbers = FOREACH by_city GENERATE group, SUM(people.age), AVG(people.age), MIN(people.age), MAX(people.score), SUM(people.score);
+STORE numbers INTO '$out/numbers';
+texts = FOREACH by_city GENERATE group, MIN(people.name), MAX(people.name);
+STORE texts INTO '$out/texts';
+bytes = FOREACH (GROUP untyped BY city) GENERATE group, SUM(untyped.age), MAX(untyped.age), AVG(untyped.score);
+STORE bytes INTO '$out/bytes';
+having = FOREACH (FILTER by_city BY COUNT(people) > 1) GENERATE group, people.name;
+STORE having INTO '$out/having';
+whole = FOREACH (GROUP people ALL) GENERATE group, COUNT($1), SUM($1.$1);
+STORE whole INTO '$out/whole';
+nobody = FILTER people BY age > 100;
+nothing = FOREACH (GROUP nobody ALL) GENERATE COUNT(nobody);
+STORE nothing INTO '$out/nothing';

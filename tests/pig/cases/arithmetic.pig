@@ -1,0 +1,12 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+untyped = LOAD '$data/people.tsv' AS (name, age, city, score);
+whole = FOREACH people GENERATE age / 2, age % 4, -age, age / 0, age * 2147483647, age + 1L, 7 - 2 - 1;
+STORE whole INTO '$out/whole';
+real = FOREACH people GENERATE score / 0, age / 2.0, age * 0.1F, (double)(age * 0.1F), score * age, -score;
+STORE real INTO '$out/real';
+bytes = FOREACH untyped GENERATE score + 1, score + age, age * 1.5, -age;
+STORE bytes INTO '$out/bytes';
+compared = FILTER untyped BY score > 2;
+STORE compared INTO '$out/compared';
+as_bytes = FILTER untyped BY age < score;
+STORE as_bytes INTO '$out/as_bytes';

@@ -1,0 +1,14 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+both = COGROUP people BY city, cities BY city;
+STORE both INTO '$out/both';
+counts = FOREACH both GENERATE group, COUNT_STAR(people), SUM(cities.size), IsEmpty(cities);
+STORE counts INTO '$out/counts';
+kept = FOREACH (COGROUP people BY city INNER, cities BY city) GENERATE group, COUNT_STAR(people);
+STORE kept INTO '$out/kept';
+pairs = FOREACH (COGROUP people BY (city, age), cities BY (city, size)) GENERATE group, COUNT_STAR(people), COUNT_STAR(cities);
+STORE pairs INTO '$out/pairs';
+unmatched = FOREACH (FILTER both BY IsEmpty(cities)) GENERATE FLATTEN(people.name);
+STORE unmatched INTO '$out/unmatched';
+everything = FOREACH (COGROUP people ALL, cities ALL) GENERATE group, COUNT(people), COUNT(cities);
+STORE everything INTO '$out/everything';

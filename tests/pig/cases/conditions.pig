@@ -1,0 +1,15 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+choices = FOREACH people GENERATE (age > 30 ? 'old' : 'young'), (age IS NULL ? 0L : age), (city == 'oslo' ? null : score);
+STORE choices INTO '$out/choices';
+cases = FOREACH people GENERATE (CASE city WHEN 'oslo' THEN 1 WHEN 'rome' THEN 2 ELSE 0 END), (CASE WHEN age < 20 THEN 'a' WHEN age < 40 THEN 'b' END);
+STORE cases INTO '$out/cases';
+either = FILTER people BY age > 40 OR city == 'rome';
+STORE either INTO '$out/either';
+neither = FILTER people BY NOT (age > 40 AND city == 'oslo');
+STORE neither INTO '$out/neither';
+listed = FILTER people BY city IN ('lima', 'rome') AND score IS NOT NULL;
+STORE listed INTO '$out/listed';
+worded = FILTER people BY name gte 'cid' AND age neq 22;
+STORE worded INTO '$out/worded';
+matching = FILTER people BY name MATCHES '[a-d]\\w+e?' AND NOT name MATCHES 'an';
+STORE matching INTO '$out/matching';

@@ -1,0 +1,2 @@
+result = LOAD '$data/absent';
+STORE result INTO '$out/result';

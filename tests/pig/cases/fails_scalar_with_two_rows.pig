@@ -1,0 +1,4 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+result = FOREACH people GENERATE name, cities.size;
+STORE result INTO '$out/result';

@@ -1,0 +1,13 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+bags = GROUP people BY city;
+STORE bags INTO '$out/bags';
+pairs = FOREACH (GROUP people BY (city, age)) GENERATE group, FLATTEN(group), group.age AS years, COUNT_STAR(people);
+STORE pairs INTO '$out/pairs';
+computed = FOREACH (GROUP people BY age / 10) GENERATE group, people.(name, age);
+STORE computed INTO '$out/computed';
+star = FOREACH (GROUP people BY *) GENERATE group, COUNT_STAR(people);
+STORE star INTO '$out/star';
+flat = FOREACH (GROUP people BY city) GENERATE COUNT(people), FLATTEN(people);
+STORE flat INTO '$out/flat';
+unique = DISTINCT people;
+STORE unique INTO '$out/unique';

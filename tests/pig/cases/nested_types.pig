@@ -1,0 +1,16 @@
+nested = LOAD '$data/nested.tsv' AS (t:(n:int, s:chararray), b:{(n:int, s:chararray)}, m:map[]);
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+parts = FOREACH nested GENERATE t, b, t.s, b.n, m#'k', (int)m#'k' + 1, SIZE(m), SUM(b.n), COUNT(b);
+STORE parts INTO '$out/parts';
+bags = FOREACH nested GENERATE t.n, FLATTEN(b);
+STORE bags INTO '$out/bags';
+tuples = FOREACH nested GENERATE FLATTEN(t), 1;
+STORE tuples INTO '$out/tuples';
+products = FOREACH nested GENERATE FLATTEN(b.n) AS left_n, FLATTEN(b.s) AS right_s;
+STORE products INTO '$out/products';
+built = FOREACH people GENERATE (name, age), {age, 1}, {(name, 1), (city, 2)}, ['k', age], TOTUPLE(name), TOBAG(name, age);
+STORE built INTO '$out/built';
+constants = FOREACH people GENERATE (1, 'a'), {(1, 'a'), (2, 'b')}, ['k'#1];
+STORE constants INTO '$out/constants';
+recast = FOREACH nested GENERATE (tuple(double, chararray))t, (bag{tuple(long, chararray)})b;
+STORE recast INTO '$out/recast';

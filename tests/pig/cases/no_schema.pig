@@ -1,0 +1,18 @@
+ragged = LOAD '$data/ragged.tsv';
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+STORE ragged INTO '$out/ragged';
+picked = FOREACH ragged GENERATE $0, $3, $1 + 1;
+STORE picked INTO '$out/picked';
+tails = FOREACH ragged GENERATE $1..;
+STORE tails INTO '$out/tails';
+extended = FOREACH (FILTER ragged BY $0 IS NOT NULL) GENERATE *, 1;
+STORE extended INTO '$out/extended';
+summed = FOREACH (GROUP ragged BY $0) GENERATE group, SUM(ragged.$1), COUNT(ragged);
+STORE summed INTO '$out/summed';
+grouped = GROUP ragged BY $0;
+STORE grouped INTO '$out/grouped';
+padded = LOAD '$data/ragged.tsv' AS (a, b:int, c);
+STORE padded INTO '$out/padded';
+places = LOAD '$data/cities.tsv';
+joined = FOREACH (JOIN places BY $0, cities BY city) GENERATE $1, $4, $5 + 1;
+STORE joined INTO '$out/joined';

@@ -1,0 +1,18 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+doubles = LOAD '$data/doubles.txt' AS (d:double);
+untyped = LOAD '$data/people.tsv' AS (name, age, city, score);
+sorted_up = ORDER people BY age, name;
+STORE sorted_up INTO '$out/sorted_up';
+sorted_down = ORDER people BY city DESC, name;
+STORE sorted_down INTO '$out/sorted_down';
+sorted_all = ORDER people BY * DESC;
+STORE sorted_all INTO '$out/sorted_all';
+sorted_first = LIMIT sorted_down 3;
+STORE sorted_first INTO '$out/sorted_first';
+sorted_bytes = ORDER untyped BY age, name;
+STORE sorted_bytes INTO '$out/sorted_bytes';
+none = LIMIT people 0;
+STORE none INTO '$out/none';
+some = LIMIT people 2;
+counted = FOREACH (GROUP some ALL) GENERATE COUNT_STAR(some);
+STORE counted INTO '$out/counted';

@@ -1,0 +1,12 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+totals = FOREACH (GROUP people ALL) GENERATE SUM(people.age) AS age, COUNT(people) AS n;
+shares = FOREACH people GENERATE name, (double)age / totals.age, totals.$1;
+STORE shares INTO '$out/shares';
+above = FILTER people BY age > totals.age / totals.n;
+STORE above INTO '$out/above';
+nobody = FILTER totals BY n < 0;
+absent = FOREACH people GENERATE name, nobody.n;
+STORE absent INTO '$out/absent';
+by_name = ORDER people BY name, age;
+sorted_limit = LIMIT by_name totals.n / 2;
+STORE sorted_limit INTO '$out/sorted_limit';

@@ -1,0 +1,17 @@
+REGISTER '$data/udfs.py' USING jython AS f;
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+atoms = FOREACH people GENERATE f.length(name), f.untyped(age), f.facts(name, age)#'age';
+STORE atoms INTO '$out/atoms';
+tuples = FOREACH people GENERATE FLATTEN(f.cut(name)), age;
+STORE tuples INTO '$out/tuples';
+bags = FOREACH people GENERATE FLATTEN(f.letters(name)) AS (letter, place);
+STORE bags INTO '$out/bags';
+of_bags = FOREACH (GROUP people BY city) GENERATE group, f.oldest(people);
+STORE of_bags INTO '$out/of_bags';
+guarded = FOREACH people GENERATE (age IS NOT NULL AND age != 31 ? f.inverse(age - 31) : -1);
+STORE guarded INTO '$out/guarded';
+filtered = FILTER people BY age IS NULL OR age == 31 OR f.inverse(age - 31) > 50;
+STORE filtered INTO '$out/filtered';
+doubled = FOREACH people GENERATE f.untyped(age) AS twice;
+sorted_by_real_type = ORDER (FOREACH doubled GENERATE (int)twice) BY twice;
+STORE sorted_by_real_type INTO '$out/sorted_by_real_type';

@@ -1,0 +1,11 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+ages = FOREACH people GENERATE name, age;
+sizes = FOREACH cities GENERATE city, size;
+scores = FOREACH people GENERATE name, score;
+widened = UNION ages, sizes, scores;
+STORE widened INTO '$out/widened';
+uneven = UNION ages, cities;
+STORE uneven INTO '$out/uneven';
+by_name = UNION ONSCHEMA people, cities;
+STORE by_name INTO '$out/by_name';

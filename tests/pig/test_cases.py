@@ -1,0 +1,35 @@
+"""Each script in cases/ must write the rows that Apache Pig wrote."""
+
+import pytest
+
+import pigstream
+from tests.pig import oracle
+
+each_case = pytest.mark.parametrize("script", oracle.CASES, ids=lambda script: script.stem)
+
+
+def outcome(script, out):
+    try:
+        pigstream.run(script, params=oracle.parameters(out))
+    except pigstream.PigstreamError:
+        if not script.stem.startswith("fails_"):
+            raise
+        return oracle.FAILS
+    return oracle.outputs(out)
+
+
+@each_case
+def test_writes_pigs_rows(script, work):
+    assert outcome(script, work.folder / "out") == oracle.expected(script)
+
+
+@pytest.fixture(scope="module")
+def pig(java):
+    with oracle.pig() as run:
+        yield run
+
+
+@pytest.mark.slow
+@each_case
+def test_recorded_rows_are_pigs(script, pig):
+    assert pig(script) == oracle.expected(script), pig.errors

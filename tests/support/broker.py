@@ -1,0 +1,77 @@
+"""Filling and reading topics on a real broker."""
+
+import json
+import time
+import uuid
+
+from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewTopic
+
+
+class Broker:
+    def __init__(self, server):
+        self.server = server
+        self.address = server.address
+        self.admin = AdminClient(self.settings())
+        self._producer = Producer(self.settings(**{"enable.idempotence": True}))
+
+    def settings(self, **more):
+        return {"bootstrap.servers": self.address, "log_level": 0, **more}
+
+    def topic(self, partitions=1, name=None):
+        name = name or f"t-{uuid.uuid4().hex[:12]}"
+        self.admin.create_topics([NewTopic(name, partitions)])[name].result()
+        eventually(lambda: self.partitions(name) == partitions)
+        return name
+
+    def partitions(self, topic):
+        found = self.admin.list_topics(timeout=30).topics.get(topic)
+        return sum(partition.leader >= 0 for partition in found.partitions.values()) if found else 0
+
+    def send(self, topic, records, partitions=None):
+        """Each record is (milliseconds, value), and they go to the partitions in turn."""
+        partitions = partitions or range(self.partitions(topic))
+        failures = []
+        for number, (time_, value) in enumerate(records):
+            self._producer.produce(
+                topic,
+                value,
+                partition=partitions[number % len(partitions)],
+                timestamp=time_,
+                on_delivery=lambda error, _: error and failures.append(error),
+            )
+            if number % 50_000 == 49_999:
+                self._producer.flush()
+        self._producer.flush()
+        assert not failures
+
+    def messages(self, topic):
+        """What a read_committed reader sees now."""
+        settings = {"group.id": "tests", "enable.partition.eof": True, "fetch.wait.max.ms": 10}
+        consumer = Consumer(self.settings(**settings, **{"isolation.level": "read_committed"}))
+        unfinished = set(range(self.partitions(topic)))
+        consumer.assign([TopicPartition(topic, number, 0) for number in unfinished])
+        messages = []
+        while unfinished:
+            for message in consumer.consume(10_000, 0.05):
+                if not message.error():
+                    messages.append(message)
+                else:
+                    assert message.error().code() == KafkaError._PARTITION_EOF
+                    unfinished.discard(message.partition())
+        consumer.close()
+        return messages
+
+    def lines(self, topic):
+        return sorted(message.value().decode() for message in self.messages(topic))
+
+    def objects(self, topic):
+        return [json.loads(line) for line in self.lines(topic)]
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return result
