@@ -147,4 +147,4 @@ class View:
 
 def _own(frame: pl.DataFrame) -> pl.DataFrame:
     """A copy that does not keep alive the buffers that its long strings were picked from."""
-    return pl.read_ipc(frame.write_ipc(None))
+    return pl.read_ipc(frame.write_ipc(None).getvalue())

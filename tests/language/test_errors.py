@@ -87,12 +87,12 @@ def test_nesting_past_the_limit_is_refused(work):
 
 def test_long_scripts_and_long_conditions_run(work):
     work.write("in", [[1], [700]])
-    steps = "a = FOREACH a GENERATE n + 1 AS n;\n" * 500
+    steps = "a = FOREACH a GENERATE n + 1 + n - n AS n;\n" * 500
     listed = ", ".join(map(str, range(1000)))
     arms = " ".join(f"WHEN {n} THEN {-n}" for n in range(300, 600))
     work.run(f"""
         a = LOAD 'in' AS (n:int); {steps}
-        a = FOREACH (FILTER a BY n IN ({listed})) GENERATE (CASE n {arms} END);
+        a = FOREACH (FILTER a BY n IN ({listed})) GENERATE (CASE n {arms} END){" % 1000" * 100};
         STORE a INTO 'out';
     """)
     assert work.lines() == ["-501"]

@@ -70,7 +70,10 @@ def pig():
 
         def run(script, out=Path(folder, "out")):
             shutil.rmtree(out, ignore_errors=True)
-            arguments = ["-Dmapreduce.client.completion.pollinterval=20", "-Dpig.jobcontrol.sleep=20"]
+            arguments = [
+                "-Dmapreduce.client.completion.pollinterval=20",
+                "-Dpig.jobcontrol.sleep=20",
+            ]
             arguments += ["-x", "local", "-F"]
             for name, value in parameters(out).items():
                 arguments += ["-p", f"{name}={value}"]

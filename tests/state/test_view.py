@@ -31,7 +31,9 @@ def test_every_reading_equals_summing_the_rows_again(seed):
             leaving = [held.pop() for _ in range(rng.randint(0, len(held)))]
             # Ever new keys, so that dead ones have to be swept.
             names = [None, *(f"a key too long to inline {batch // 4}-{n}" for n in range(400))]
-            entering = [(rng.choice(names), rng.randint(-5, 5)) for _ in range(rng.choice([0, 300]))]
+            entering = [
+                (rng.choice(names), rng.randint(-5, 5)) for _ in range(rng.choice([0, 300]))
+            ]
             held += entering
             changes += [(batch, 1, *row) for row in entering] + [(batch, -1, *r) for r in leaving]
             states[batch] = summed(held)
@@ -40,7 +42,9 @@ def test_every_reading_equals_summing_the_rows_again(seed):
 
         asked = [(b, key) for b in states for key in [*states[batch], "absent", None]]
         rng.shuffle(asked)
-        probed = view.probe(pl.DataFrame(asked, {"batch": pl.Int64, "key": pl.String}, orient="row"))
+        probed = view.probe(
+            pl.DataFrame(asked, {"batch": pl.Int64, "key": pl.String}, orient="row")
+        )
         assert probed.rows() == [states[b].get(key, (0, 0)) for b, key in asked]
 
         scanned = view.scan(np.array(list(states))).select("batch", "key", "rows", "amount")

@@ -31,6 +31,7 @@ class Broker:
     def send(self, topic, records, partitions=None):
         """Each record is (milliseconds, value), and they go to the partitions in turn."""
         partitions = partitions or range(self.partitions(topic))
+        self._producer.list_topics(topic, 30)  # it may have gained partitions
         failures = []
         for number, (time_, value) in enumerate(records):
             self._producer.produce(

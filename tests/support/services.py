@@ -56,7 +56,11 @@ def jars(coordinates, excluded=EXCLUDED):
             f"<project><modelVersion>4.0.0</modelVersion>{tags('local:jars:1')}"
             f"<packaging>pom</packaging><dependencies>{wanted}</dependencies></project>"
         )
-        goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=partial"]
+        goal = [
+            "dependency:copy-dependencies",
+            "-DincludeScope=runtime",
+            "-DoutputDirectory=partial",
+        ]
         subprocess.run(["mvn", "-q", "-B", *goal], cwd=home, check=True, stdout=2)
         (home / "partial").rename(home / "lib")
     return home / "lib"
@@ -109,7 +113,14 @@ def kafka(**properties):
         config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         java = ["java", "-Xmx1g", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
         java += ["-cp", f"{jars(KAFKA)}/*"]
-        storage = ["kafka.tools.StorageTool", "format", "-c", config, "-t", "cGlnc3RyZWFtLXRlc3RzIQ"]
+        storage = [
+            "kafka.tools.StorageTool",
+            "format",
+            "-c",
+            config,
+            "-t",
+            "cGlnc3RyZWFtLXRlc3RzIQ",
+        ]
         subprocess.run([*java, *storage], check=True, capture_output=True)
         with log.open("w") as output:
             process = subprocess.Popen([*java, "kafka.Kafka", config], stdout=output, stderr=output)

@@ -6,6 +6,7 @@
 %default top       5           -- the most n-grams in one report
 %default min_count 3           -- the searches that an n-gram needs in the last hours
 %default min_rise  2.0         -- how many times more likely it must have become
+%default min_sample 100        -- the n-grams that the baseline needs before it is trusted
 %default searches  searches    -- the topics
 %default trends    trends
 
@@ -29,11 +30,11 @@ counts   = FOREACH compared GENERATE active::ngram AS ngram, today::n AS now,
                (yesterday::n IS NULL ? 0L : yesterday::n) AS before;
 
 -- Add-one smoothing gives an n-gram that is new today a small probability yesterday, and not zero.
--- While yesterday's window is empty its totals are null, and so is every rise.
 scored = FOREACH counts GENERATE ngram, now, before,
              ((now + 1.0) / (all_today.total + all_today.vocabulary))
              / ((before + 1.0) / (all_yesterday.total + all_yesterday.vocabulary)) AS rise;
-rising = FILTER scored BY now >= $min_count AND rise >= $min_rise;
+rising = FILTER scored BY now >= $min_count AND rise >= $min_rise
+             AND all_yesterday.total >= $min_sample;
 best   = LIMIT (ORDER rising BY rise DESC, ngram) $top;
 report = FOREACH best GENERATE BATCH_END() AS time, ngram, now, before, rise;
 STORE report INTO '$trends' USING KafkaStorage('format=json');

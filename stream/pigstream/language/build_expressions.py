@@ -108,7 +108,7 @@ class ExpressionBuilder(Builder):
         return s.Operation(self.at(meta), "is not null" if negated else "is null", (operand,))
 
     def in_(self, meta: Meta, operand: s.Expression, choices: Expressions) -> s.Operation:
-        return self.or_(meta, *(s.Operation(c.place, "==", (operand, c)) for c in choices))
+        return s.Operation(self.at(meta), "in", (operand, *choices))
 
     def negative(self, meta: Meta, operand: s.Expression) -> s.Expression:
         match operand:

@@ -1,8 +1,10 @@
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedInput
 from lark.exceptions import VisitError
+from lark.lark import PostLex
 
 from pigstream.language import syntax as s
 from pigstream.language.build_statements import StatementBuilder
@@ -46,6 +48,15 @@ def _build(script: Script, tree: Tree[Token]) -> Any:
         raise error.orig_exc from None
 
 
+class _WholeWords(PostLex):
+    """Where only keywords fit, the lexer would otherwise read `integer` as `int` and `eger`."""
+
+    always_accept = ("NAME",)
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        return stream
+
+
 @cache
 def _lark() -> Lark:
     return Lark.open(
@@ -54,4 +65,5 @@ def _lark() -> Lark:
         parser="lalr",
         start=["script", "fields"],
         propagate_positions=True,
+        postlex=_WholeWords(),
     )

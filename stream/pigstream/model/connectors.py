@@ -75,8 +75,8 @@ class Chunk:
 
 
 class Reader(Protocol):
-    def read(self, paused: Collection[str]) -> Chunk:
-        """The next rows, a bounded number of them. It returns soon even if there are none."""
+    def read(self, limit: int, paused: Collection[str]) -> Chunk:
+        """About `limit` rows, or fewer if they are large. It returns soon even with none."""
 
     def close(self) -> None: ...
 

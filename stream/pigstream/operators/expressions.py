@@ -1,15 +1,53 @@
+import itertools
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
 import polars as pl
 
 from pigstream.functions import casts
 from pigstream.functions.nested import member_at, pack, pack_item, unpack_item, value_at
 from pigstream.model.errors import EngineBug
 from pigstream.model.types import BagOf, Ragged, form
-from pigstream.operators.scope import Scope
+from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import expressions as e
 
+_DEEPEST = 4
+_temporaries = itertools.count()
 
-def lower(expression: e.Expr, scope: Scope) -> pl.Expr:
-    arguments = [lower(argument, scope) for argument in expression.arguments]
+
+def evaluate(rows: Rows, values: Mapping[str, e.Expr]) -> Rows:
+    """The rows with these columns added, and perhaps some temporary ones."""
+    rows, lowered = prepare(rows, list(values.values()))
+    return rows.adding(dict(zip(values, lowered, strict=True)))
+
+
+def prepare(rows: Rows, values: Sequence[e.Expr]) -> tuple[Rows, list[pl.Expr]]:
+    """Polars expressions for the values, and the rows to use them on.
+
+    A kernel may use an argument twice, which would double a Polars expression at each level of
+    nesting. So every few levels, a value is put in a column of its own.
+    """
+    stages: dict[int, dict[str, pl.Expr]] = defaultdict(dict)
+    done: dict[e.Expr, tuple[pl.Expr, int]] = {}
+
+    def visit(value: e.Expr) -> tuple[pl.Expr, int]:
+        if value not in done:
+            parts = [visit(argument) for argument in value.arguments]
+            lowered = _lower(value, [part for part, _ in parts], rows.scope)
+            height = max((height + 1 for _, height in parts), default=0)
+            if height and height % _DEEPEST == 0:
+                stages[height][name := f"value{next(_temporaries)}"] = lowered
+                lowered = pl.col(name)
+            done[value] = lowered, height
+        return done[value]
+
+    lowered = [visit(value)[0] for value in values]
+    for _, stage in sorted(stages.items()):
+        rows = rows.adding(stage)
+    return rows, lowered
+
+
+def _lower(expression: e.Expr, arguments: list[pl.Expr], scope: Scope) -> pl.Expr:
     match expression:
         case e.Column():
             return pl.col(expression.field.column)

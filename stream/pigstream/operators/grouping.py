@@ -5,7 +5,7 @@ import polars as pl
 from pigstream.functions.nested import pack_item
 from pigstream.model.functions import Measure
 from pigstream.model.types import columns
-from pigstream.operators.expressions import lower
+from pigstream.operators.expressions import prepare
 from pigstream.operators.scope import Rows
 from pigstream.plan.nodes import Fold, Group
 
@@ -23,15 +23,18 @@ def _measures(fold: Fold) -> dict[str, Measure]:
 
 def lift(node: Group, rows: Rows) -> Rows:
     """Each row as a group of one: its keys, its measures, and its tuple for each bag."""
+    parts = node.expressions()
+    rows, lowered = prepare(rows, parts)
+    ready = dict(zip(parts, lowered, strict=True))
     values = {
-        name: measure.lift(lower(fold.argument, rows.scope))
+        name: measure.lift(ready[fold.argument])
         for fold in node.folds
         for name, measure in _measures(fold).items()
     }
     for bag in node.bags:
-        values[bag.output.column] = pack_item([lower(value, rows.scope) for value in bag.row])
+        values[bag.output.column] = pack_item([ready[value] for value in bag.row])
         if bag.member:
-            values[f"{bag.output.column}.member"] = lower(bag.member, rows.scope)
+            values[f"{bag.output.column}.member"] = ready[bag.member]
     names = [*rows.scope.columns, *columns(node.keys), *values]
     return rows.having(rows.frame.with_columns(**values).select(names)) if names else rows
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from pigstream.model.types import columns
-from pigstream.operators.expressions import lower
+from pigstream.operators.expressions import prepare
 from pigstream.operators.scope import Rows
 from pigstream.plan.nodes import Limit, Order
 
@@ -16,7 +16,8 @@ def order(node: Order, rows: Rows) -> Rows:
 
 
 def limit(node: Limit, rows: Rows) -> Rows:
-    return _first(rows, lower(node.count, rows.scope))
+    rows, (count,) = prepare(rows, [node.count])
+    return _first(rows, count)
 
 
 def _first(rows: Rows, count: int | pl.Expr) -> Rows:

@@ -1,6 +1,6 @@
 """Scope: the columns that keep the rows of different batches apart within one frame."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import polars as pl
@@ -9,6 +9,7 @@ from pigstate import BATCH, WEIGHT
 from pigstream.model.types import Field, columns
 
 _ROW = "row"  # keeps a frame's height when no field is needed
+_MOST_STEPS = 3
 
 # Below this many input rows, the in-memory engine's smaller fixed cost wins.
 STREAMING_ROWS = 20_000
@@ -41,9 +42,22 @@ class Scope:
 class Rows:
     frame: pl.LazyFrame
     scope: Scope
+    steps: int = 0
+    """How many times columns have been computed since the last barrier."""
 
     def having(self, frame: pl.LazyFrame | pl.DataFrame) -> "Rows":
-        return Rows(frame.lazy(), self.scope)
+        return Rows(frame.lazy(), self.scope, self.steps)
+
+    def adding(self, values: Mapping[str, pl.Expr]) -> "Rows":
+        """Polars pastes computed columns into later filters, doubling any that is used twice.
+        A barrier every few steps keeps that from compounding."""
+        frame, steps = self.frame, self.steps + bool(values)
+        if steps > _MOST_STEPS:
+            frame, steps = (
+                frame.map_batches(lambda f: f, predicate_pushdown=False, streamable=True),
+                1,
+            )
+        return Rows(frame.with_columns(**values), self.scope, steps)
 
     def only(self, fields: Iterable[Field]) -> "Rows":
         names = [*self.scope.columns, *columns(list(fields))]

@@ -16,7 +16,7 @@ from pigstream.functions.udfs import JythonBytes, describe_failure
 from pigstream.model.connectors import ERROR
 from pigstream.model.functions import Udf
 from pigstream.model.types import Ragged, form
-from pigstream.operators.expressions import lower
+from pigstream.operators.expressions import evaluate
 from pigstream.operators.scope import Rows
 from pigstream.plan.nodes import CallUdf
 
@@ -26,9 +26,8 @@ _SLICE_ROWS = 20_000  # bounds the Python objects alive at once
 
 def call_udf(node: CallUdf, rows: Rows) -> pl.DataFrame:
     """The rows, with the result and an ERROR column."""
-    arguments = {f"argument{i}": lower(a, rows.scope) for i, a in enumerate(node.arguments)}
-    prepared = rows.frame.with_columns(**arguments, **{_MASK: lower(node.mask, rows.scope)})
-    frame = rows.having(prepared).collect()
+    arguments = {f"argument{i}": value for i, value in enumerate(node.arguments)}
+    frame = evaluate(rows, {**arguments, _MASK: node.mask}).collect()
     mask = frame[_MASK].fill_null(False)
     empty = pl.DataFrame(schema={node.output.column: form(node.output.type), ERROR: pl.String})
     selected = frame.select(_MASK, *arguments).filter(mask)

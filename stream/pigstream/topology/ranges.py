@@ -10,7 +10,7 @@ from pigstate.view import View
 from pigstate.window import Window
 from pigstream.model.types import form, forms, public_names
 from pigstream.operators import grouping, windows
-from pigstream.operators.expressions import lower
+from pigstream.operators.expressions import evaluate
 from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import nodes as n
 from pigstream.plan.binder.windows import stored_as
@@ -126,11 +126,12 @@ class Ranges:
             f.column: panes[c] for f, c in zip(store.schema, stored_columns(store), strict=True)
         }
         values = {
-            field.column: lower(value, Scope.static(0))
+            field.column: value
             for field, value in zip(node.fields, stored_as(node, store), strict=True)
             if field in self._plan.needed[node]
         }
-        return pl.DataFrame({BATCH: panes[BATCH], **stored}).select(BATCH, **values)
+        rows = Rows(pl.LazyFrame({BATCH: panes[BATCH], **stored}), Scope.span(None, 0))
+        return evaluate(rows, values).collect().select(BATCH, *values)
 
 
 def _stored_schema(node: n.StoreWindow) -> pl.Schema:

@@ -12,8 +12,8 @@ from pigstream.functions.casts.printing import tuple_text
 from pigstream.model.connectors import ERROR, RAW
 from pigstream.model.errors import EngineBug, JobError
 from pigstream.model.types import Atom, Member
-from pigstream.operators.expressions import lower
-from pigstream.operators.scope import Scope
+from pigstream.operators.expressions import prepare
+from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import expressions as e
 from pigstream.plan.nodes import CallUdf, Load, Node, Store
 
@@ -40,13 +40,14 @@ class Rejects:
             ][-RECENT:]
             return rows
         failed = rows[ERROR].is_not_null()
-        bad = rows.filter(failed).with_columns(
+        frame, data = _data(node, Rows(rows.filter(failed).lazy(), scope))
+        bad = frame.with_columns(
             scope.batch.alias(BATCH),
             line=pl.lit(node.origin.place.line, pl.Int64),
             origin=pl.lit(node.origin.alias) if origin is None else origin,
             reason=pl.col(ERROR),
-            data=_data(node, scope).cast(pl.Binary),
-        )
+            data=data.cast(pl.Binary),
+        ).collect()
         self._check_share(node, failed.to_numpy(), bad.row(0, named=True))
         self._frames.append(bad.select(SCHEMA.names()))
         return rows.filter(~failed)
@@ -84,15 +85,16 @@ def _shortened(data: bytes | None) -> str:
     return repr(text + "..." * (len(data or b"") > 200))
 
 
-def _data(node: Node, scope: Scope) -> pl.Expr:
+def _data(node: Node, rows: Rows) -> tuple[pl.LazyFrame, pl.Expr]:
     """The record, the UDF's arguments, or the row that could not be written."""
     match node:
         case Load():
-            return pl.col(RAW)
+            return rows.frame, pl.col(RAW)
         case CallUdf():
             values = list(node.arguments) or [e.null(Atom.CHARARRAY)]
         case Store():
             values = [e.column(field) for field in node.schema]
         case _:
             raise EngineBug(f"{node} rejects no rows")
-    return tuple_text([lower(v, scope) for v in values], [Member(None, v.type) for v in values])
+    rows, lowered = prepare(rows, values)
+    return rows.frame, tuple_text(lowered, [Member(None, v.type) for v in values])

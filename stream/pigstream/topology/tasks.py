@@ -18,6 +18,10 @@ from pigstream.topology.lanes import Lane, Placer
 from pigstream.topology.rejects import Rejects
 from pigstream.topology.stamping import NO_TIME
 
+# Large chunks combine best. But one should take about this long in the bolts, so that a job with a
+# slow UDF still commits often and stops when it is told to.
+FIRST_CHUNK_ROWS, MOST_CHUNK_ROWS, CHUNK_SECONDS = 1000, 250_000, 0.5
+
 
 def wall_clock() -> int:
     return time.time_ns() // 1_000_000
@@ -75,6 +79,7 @@ class ReadTask:
         self._unfinished = set(self._placers)
         self._rejects = Rejects(assignment.tolerated_rejects)
         self._held: pl.DataFrame | None = None  # rows whose time awaits a second opinion
+        self._limit = FIRST_CHUNK_ROWS
         self._held_since: dict[str, int] = {}
         assert isinstance(self._load.source, Stream)
         starts = {lane.partition: lane.start for lane in lanes}
@@ -91,7 +96,7 @@ class ReadTask:
     def run(self, orders: Orders) -> Report:
         paused = {p for p, placer in self._placers.items() if placer.lane.name in orders.paused}
         with located(self._load.origin.place):
-            chunk = self._reader.read(paused)
+            chunk = self._reader.read(self._limit, paused)
         report = Report(counts=Counter(tombstones=chunk.tombstones), backlog=chunk.backlog)
         self._unfinished -= {
             partition
@@ -102,7 +107,10 @@ class ReadTask:
         if frames := [frame for frame in (self._held, chunk.rows) if frame is not None]:
             rows, held = self._place(pl.concat(frames), chunk, orders.floor, report)
             if rows.height:
+                began = time.monotonic()
                 self._process(rows, chunk, report)
+                in_time = rows.height * CHUNK_SECONDS / max(time.monotonic() - began, 1e-6)
+                self._limit = int(max(10, min(in_time, 4 * self._limit, MOST_CHUNK_ROWS)))
         for partition, offset in chunk.positions.items():
             placer = self._placers[partition]
             caught_up = None if partition in held else chunk.caught_up.get(partition)

@@ -12,7 +12,8 @@ from pigstream.connectors.files.paths import file_errors, list_files
 from pigstream.model.connectors import OFFSET, PARTITION, Chunk, Extent, Timing, Wanted
 from pigstream.model.errors import JobError
 
-CHUNK_BYTES = 8 << 20
+CHUNK_BYTES = 16 << 20
+BLOCK_BYTES = 32 << 10
 LONGEST_LINE = 64 << 20
 
 
@@ -58,7 +59,7 @@ class FileReader:
         self._unread = sum(sizes.values())
         self._blocks = (block for name, size in sizes.items() for block in _blocks(name, size))
 
-    def read(self, paused: Collection[str]) -> Chunk:
+    def read(self, limit: int, paused: Collection[str]) -> Chunk:
         positions: dict[str, int] = {}
         records: list[bytes] = []
         places, size = [], 0
@@ -68,7 +69,7 @@ class FileReader:
             places.append(np.stack([np.full_like(numbers, len(positions) - 1), numbers]))
             records += block.lines
             size += block.size
-            if size >= CHUNK_BYTES:
+            if size >= CHUNK_BYTES or len(records) >= limit:
                 break
         self._unread -= size
         chunk = Chunk(list(positions), None, positions, backlog=self._unread // 50)
@@ -98,7 +99,7 @@ def _blocks(name: str, size: int) -> Iterator[_Block]:
     position, line = 0, 1
     with file_errors(f"read {name}"), open(name, "rb") as file:
         while position < size:
-            data = file.read(min(CHUNK_BYTES, size - position))
+            data = file.read(min(BLOCK_BYTES, size - position))
             rest = file.readline(min(LONGEST_LINE, size - position - len(data)))
             if len(rest) == LONGEST_LINE:
                 raise JobError(

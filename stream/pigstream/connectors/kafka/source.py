@@ -13,7 +13,6 @@ from pigstream.connectors.kafka.cluster import Cluster, partition_name, topic_pa
 from pigstream.model.connectors import OFFSET, PARTITION, TIME, Chunk, Extent, Timing, Wanted
 from pigstream.model.errors import JobError
 
-CHUNK_ROWS = 250_000
 CHUNK_BYTES = 64 << 20
 CHUNK_SECONDS = 0.25
 _CALL_ROWS = 1000  # few enough that the messages are still in the CPU's cache when we read them
@@ -80,15 +79,15 @@ class KafkaReader:
         )
         self._consumer.assign(self._partitions)
 
-    def read(self, paused: Collection[str]) -> Chunk:
+    def read(self, limit: int, paused: Collection[str]) -> Chunk:
         with self._stream.cluster.doing(f"read {self._stream.name}"):
             chunk = Chunk(self._names, None, {})
             deadline = time.monotonic() + CHUNK_SECONDS
             frames: list[pl.DataFrame] = []
             rows = size = 0
-            while rows < CHUNK_ROWS and size < CHUNK_BYTES:
+            while rows < limit and size < CHUNK_BYTES:
                 self._pause(paused)
-                frame, more = self._read_some(chunk, deadline)
+                frame, more = self._read_some(min(limit - rows, _DECODE_ROWS), chunk, deadline)
                 if frame is not None:
                     frames.append(frame)
                     rows, size = rows + frame.height, size + int(frame.estimated_size())
@@ -101,13 +100,16 @@ class KafkaReader:
     def close(self) -> None:
         self._consumer.close()
 
-    def _read_some(self, chunk: Chunk, deadline: float) -> tuple[pl.DataFrame | None, bool]:
+    def _read_some(
+        self, limit: int, chunk: Chunk, deadline: float
+    ) -> tuple[pl.DataFrame | None, bool]:
         """As many rows as are best decoded together, and whether more are waiting."""
         records: list[Any] = []
         places, more, size = [], True, 0
-        while more and len(records) < _DECODE_ROWS and size < CHUNK_BYTES // 8:
-            messages = self._consumer.consume(self._call_rows, 0.01 if self._behind() else 0.05)
-            full = len(messages) == self._call_rows
+        while more and len(records) < limit and size < CHUNK_BYTES // 8:
+            count = min(self._call_rows, limit)
+            messages = self._consumer.consume(count, 0.01 if self._behind() else 0.05)
+            full = len(messages) == count
             if messages and (place := self._place(messages)).size:
                 places.append(place)
                 records += map(Message.value, messages)

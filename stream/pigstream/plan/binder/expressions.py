@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from time import time_ns
 
+import polars as pl
+
 from pigstream.functions.builtins import BUILTINS
 from pigstream.functions.dates import batch_time
 from pigstream.functions.nested import member_at
@@ -21,6 +23,7 @@ from pigstream.model.types import (
     Ragged,
     Schema,
     TupleOf,
+    form,
     is_ragged,
     settled,
 )
@@ -63,6 +66,7 @@ class Rows:
         self.context = context
         self.relation = relation
         self.node = relation.node
+        self._bound: dict[s.Expression, Named] = {}
 
     def fields_for(self, values: Sequence[e.Expr]) -> Schema:
         self.node, fields = with_fields(self.node, self.context.origin, values)
@@ -90,6 +94,12 @@ class Rows:
         ]
 
     def named(self, syntax: s.Expression, guard: Guard = ALWAYS) -> Named:
+        """The subject of a CASE appears in every arm, and is bound once."""
+        if syntax not in self._bound:
+            self._bound[syntax] = self._bind(syntax, guard)
+        return self._bound[syntax]
+
+    def _bind(self, syntax: s.Expression, guard: Guard) -> Named:
         with located(syntax.place):
             match syntax:
                 case s.Reference():
@@ -186,6 +196,8 @@ class Rows:
             return e.operate(syntax.operator, *tests)
         operands = [self.value(operand, guard) for operand in syntax.operands]
         match syntax.operator, operands[-1]:
+            case "in", _:
+                return _is_in(operands[0], operands[1:])
             case "#", e.Literal(value=str(key)):
                 return e.apply(map_lookup(operands[0].type, key), operands[:1])
             case "#", _:
@@ -258,6 +270,17 @@ def tuple_of(parts: Sequence[Named]) -> e.Expr:
         row = e.ragged(values) if values else e.Literal(Ragged(Atom.VARIANT), (), [])
         return e.pack([row], [None])
     return e.pack(values, [part.name for part in parts])
+
+
+def _is_in(value: e.Expr, choices: Sequence[e.Expr]) -> e.Expr:
+    tests = [e.operate("==", value, choice) for choice in choices]
+    type = choices[0].type
+    constants = [c.value for c in choices if isinstance(c, e.Literal) and c.type == type]
+    compared_as = tests[0].arguments[0].type
+    if len(constants) < len(choices) or type is Atom.NULL or compared_as not in (type, Atom.LONG):
+        return e.operate("or", *tests)
+    wanted = pl.Series(constants, dtype=form(compared_as)).implode()
+    return e.apply(Kernel("in", (compared_as,), Atom.BOOLEAN, lambda v: v.is_in(wanted)), [value])
 
 
 def _undecided(operator: str, test: e.Expr) -> e.Expr:

@@ -1,0 +1,302 @@
+"""Jobs on a real broker: pausing, running live, and what goes wrong."""
+
+import shutil
+import signal
+import socket
+import time
+
+import pytest
+from confluent_kafka import Producer, TopicPartition
+from confluent_kafka.admin import NewPartitions
+
+from pigstream import PigstreamError
+from pigstream.connectors.kafka.sink import KafkaWriter
+from tests.support import services
+from tests.support.broker import eventually
+
+OLD = 1_700_000_000_000
+COPY = """
+    a = LOAD '$source' USING KafkaLoader($load) AS (text:chararray);
+    b = FOREACH a GENERATE BATCH_ID() - 1700000000L AS batch, text;
+    STORE b INTO '$sink' USING KafkaStorage($store);
+"""
+
+
+class Job:
+    def __init__(self, work, broker):
+        self.work, self.broker = work, broker
+        self.source, self.sink = broker.topic(2), broker.topic(4)
+        self.script = COPY
+        self.values = {"source": self.source, "sink": self.sink, "load": "", "store": ""}
+
+    def send(self, *records, partitions=(0,)):
+        self.broker.send(self.source, records, partitions)
+
+    def catch_up(self, **options):
+        options = {"until_caught_up": True, "kafka": self.broker.address, **options}
+        return self.work.run(self.script, params=self.values, **options)
+
+    def arguments(self):
+        values = (f"-p{name}={value}" for name, value in self.values.items())
+        return [
+            "run",
+            self.work.write("job.pig", self.script),
+            "--kafka",
+            self.broker.address,
+            *values,
+        ]
+
+    def start(self, *more):
+        return self.work.start(*self.arguments(), *more)
+
+    def rows(self):
+        return [line.split("\t") for line in self.broker.lines(self.sink)]
+
+    def texts(self):
+        return sorted(text for _, text in self.rows())
+
+
+@pytest.fixture
+def job(work, broker):
+    return Job(work, broker)
+
+
+def now():
+    return int(time.time() * 1000)
+
+
+def test_running_again_goes_on_and_a_row_for_a_closed_batch_joins_the_oldest_open(job):
+    job.send((OLD, "a"), (OLD + 1000, "b"))
+    job.catch_up()
+    job.send((OLD, "missed"), (OLD + 5000, "c"), partitions=[1])
+    assert job.catch_up()["missed"] == 1
+    assert job.catch_up()["read"] == 0
+    assert job.rows() == [["0", "a"], ["1", "b"], ["2", "missed"], ["5", "c"]]
+
+
+def test_a_pause_keeps_the_open_batch_even_for_an_edited_script(job, work):
+    job.script = "SET batch.interval '3650d';" + COPY
+    job.send((1000, "long ago"), (now(), "a"), (now(), "b"))
+    assert "kept for the next run" in work.command(*job.arguments(), "--until-caught-up").stderr
+    assert job.texts() == ["long ago"]
+    job.script = job.script.replace("AS batch, text", "AS batch, UPPER(text)")
+    job.catch_up(until_caught_up=False, drain=True)
+    assert job.texts() == ["A", "B", "long ago"]
+
+
+def test_a_pause_waits_for_a_batch_that_is_about_to_end(job):
+    job.send((now() + 1000, "a"))
+    job.catch_up()
+    assert job.texts() == ["a"]
+
+
+def test_late_rows_can_be_rejected(job, work):
+    job.values["load"] = "'late=reject'"
+    job.send((OLD + 9000, "a"), (OLD, "late"), (OLD + 9000, "b"))
+    job.catch_up()
+    assert job.texts() == ["a", "b"]
+    assert [(r["origin"], r["data"]) for r in work.rejects()] == [
+        (f"{job.source}[0] offset 1", b"late")
+    ]
+
+
+def test_tombstones_aborted_rows_and_markers_are_stepped_over(job, broker, work):
+    producer = Producer(broker.settings(**{"transactional.id": job.source}))
+    producer.init_transactions()
+    for values, end in (
+        (["a", None, b"\xff", "line\nbreak"], producer.commit_transaction),
+        (["b"], producer.commit_transaction),
+        (["aborted"], producer.abort_transaction),
+        (["still open"], lambda: None),
+    ):
+        producer.begin_transaction()
+        for value in values:
+            producer.produce(job.source, value, partition=0, timestamp=OLD)
+        producer.flush()
+        end()
+    counts = job.catch_up()
+    assert (counts["read"], counts["tombstones"], counts["rejected"]) == (4, 1, 2)
+    assert job.texts() == ["a", "b"]
+
+
+def test_keys_go_where_javas_producer_puts_them(job, broker):
+    job.values["store"] = "'key=text', 'format=json'"
+    keys = ["21", "foobar", "a-little-bit-long-string", "abc"]
+    murmur2 = [-973932308, -790332482, -985981536, 479470107]  # from Kafka's own tests
+    job.send(*((OLD, key) for key in keys))
+    job.catch_up()
+    placed = {message.key().decode(): message.partition() for message in broker.messages(job.sink)}
+    assert placed == {key: (hash & 0x7FFFFFFF) % 4 for key, hash in zip(keys, murmur2, strict=True)}
+
+
+def test_several_topics_and_starting_at_the_end(job, broker):
+    other = broker.topic()
+    job.values |= {"source": f"{job.source},{other}", "load": "'start=latest'"}
+    job.send((OLD, "before"))
+    job.catch_up()
+    job.send((OLD, "a"))
+    broker.send(other, [(OLD, "b")])
+    job.catch_up()
+    assert job.texts() == ["a", "b"]
+
+
+def test_kafka_goes_on_from_an_archives_last_batch(job, work):
+    rows = [(OLD + 1000 * n, f"{OLD + 1000 * n}") for n in range(4)]
+    work.write("archive", [row[1:] for row in rows[:3]])
+    job.catch_up(name="job", bind={job.source: "archive,time=text"})
+    assert len(job.rows()) == 2
+    job.send(*rows)
+    job.catch_up()
+    assert job.rows() == [[str(n), text] for n, (_, text) in enumerate(rows)]
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+def test_live_with_an_idle_partition_a_stray_row_and_a_new_partition(job, broker, processes):
+    running = job.start("--processes", processes)
+    moment = now() + 1500
+    job.send((moment + 86_400_000, "stray"), *((moment + n, "good") for n in range(10)))
+    eventually(lambda: len(job.rows()) == 11)
+    good = [int(batch) for batch, text in job.rows() if text == "good"]
+    assert good == [(moment + n - OLD) // 1000 for n in range(10)]
+
+    broker.admin.create_partitions([NewPartitions(job.source, 3)])[job.source].result()
+    eventually(lambda: broker.partitions(job.source) == 3)
+    job.send((now(), "new"), partitions=[2])
+    eventually(lambda: len(job.rows()) == 12)
+    running.send_signal(signal.SIGTERM)
+    assert running.wait(30) == 0
+    assert "1 late" in running.log.read_text()
+
+
+def test_a_newer_copy_takes_over(job):
+    older = job.start()
+    job.send((now(), "a"))
+    eventually(job.rows)
+    newer = job.start()
+    assert older.wait(30) == 0
+    assert "newer copy" in older.log.read_text()
+    job.send((now(), "b"))
+    eventually(lambda: job.texts() == ["a", "b"])
+    newer.send_signal(signal.SIGINT)
+    assert newer.wait(30) == 0
+
+
+@pytest.mark.slow
+def test_a_broker_that_stops_answering_closes_no_batch_and_blocks_no_exit(job, broker):
+    job.script = "SET batch.interval '10s';" + COPY
+    running = job.start()
+    job.send((OLD, "a"), (OLD + 10_000, "b"), (OLD + 12_000, "c"))
+    eventually(job.rows)
+    with broker.server.frozen():
+        time.sleep(12)
+        running.send_signal(signal.SIGTERM)
+        assert running.wait(30) == 0
+    job.send((OLD + 13_000, "d"))
+    assert job.catch_up()["missed"] == 0
+    batches = {text: batch for batch, text in job.rows()}
+    assert batches["a"] != batches["b"] == batches["c"] == batches["d"]
+
+
+def test_a_reading_process_that_dies_is_replaced(job, work):
+    work.write("f.py", """
+        import os
+
+        def f(text):
+            if not os.path.exists("died"):
+                open("died", "w").close()
+                os._exit(1)
+            return text
+    """)  # fmt: skip
+    job.script = "REGISTER 'f.py' USING python;" + COPY.replace("batch, text", "batch, f(text)")
+    job.send((OLD, "a"), (OLD, "b"), partitions=[0, 1])
+    job.catch_up(processes=2)
+    assert (work.folder / "died").exists()
+    assert job.texts() == ["a", "b"]
+
+
+def test_new_or_older_state_does_not_repeat_output(job, work):
+    job.send((OLD, "a"))
+    job.catch_up()
+    shutil.copytree(work.folder / ".pigstream", work.folder / "older")
+    job.send((OLD + 1000, "b"))
+    job.catch_up()
+    with pytest.raises(PigstreamError, match="already holds output"):
+        job.catch_up(state="new")
+    with pytest.raises(PigstreamError, match="newer output"):
+        job.catch_up(state="older")
+    assert job.texts() == ["a", "b"]
+
+
+def test_a_lost_marker_with_output_in_doubt_stops_the_job(job, broker, monkeypatch):
+    def publish(writer, number, chunk, original=KafkaWriter.publish):
+        return original(writer, number, chunk) if chunk.is_empty() else 1 / 0
+
+    job.send((OLD, "a"))
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(KafkaWriter, "publish", publish)
+        job.catch_up()
+    group = f"pigstream:job:{job.sink}"
+    broker.admin.delete_consumer_groups([group])[group].result()
+    with pytest.raises(PigstreamError, match="resend=true"):
+        job.catch_up()
+    job.values["store"] = "'resend=true'"
+    job.catch_up()
+    assert job.texts() == ["a"]
+
+
+def test_rows_deleted_before_they_were_read_are_named(job, broker):
+    job.send((OLD, "a"))
+    job.catch_up()
+    job.send((OLD, "b"), (OLD, "c"))
+    for deleted in broker.admin.delete_records([TopicPartition(job.source, 0, 3)]).values():
+        deleted.result()
+    with pytest.raises(PigstreamError, match=rf"offsets 1 to 2 of {job.source}\[0\] were deleted"):
+        job.catch_up()
+
+
+def test_a_topic_made_again_is_noticed(job, broker):
+    job.send((OLD, "a"))
+    job.catch_up()
+    broker.admin.delete_topics([job.source])[job.source].result()
+    eventually(lambda: not broker.partitions(job.source))
+    broker.topic(2, job.source)
+    job.send((OLD, "b"), (OLD, "c"))
+    with pytest.raises(PigstreamError, match="replaced"):
+        job.catch_up()
+
+
+def test_a_missing_topic_is_named_and_not_created(job, work, broker):
+    job.values["source"] = job.source[:-1]
+    said = work.command(*job.arguments(), status=1, timeout=15).stderr
+    assert f"has no topic {job.source[:-1]}" in said
+    assert f"did you mean {job.source}?" in said
+    assert not broker.partitions(job.source[:-1])
+
+
+def test_an_output_topic_is_created_only_if_the_broker_would(job, work):
+    job.values["sink"] = job.sink = f"{job.sink}-new"
+    job.send((OLD, "a"))
+    job.catch_up()
+    assert job.texts() == ["a"]
+
+
+@pytest.mark.slow
+def test_a_missing_output_topic_is_named(work, java):
+    work.write("in", "a")
+    script = "a = LOAD 'in' USING FileStream(); STORE a INTO 'absent' USING KafkaStorage();"
+    with services.kafka(auto_create_topics_enable="false") as server:
+        arguments = ["run", work.write("job.pig", script), "--kafka", server.address]
+        assert "has no topic absent" in work.command(*arguments, status=1, timeout=15).stderr
+
+
+@pytest.mark.parametrize("listening", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_an_unreachable_broker_is_named(work, listening):
+    script = work.write("job.pig", "a = LOAD 'topic' USING KafkaLoader();")
+    with socket.socket() as silent:
+        silent.bind(("127.0.0.1", 0))
+        if listening:
+            silent.listen()
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        said = work.command("run", script, "--kafka", address, status=1, timeout=15).stderr
+    assert f"cannot reach Kafka at {address}" in said
+    assert ("Connection refused" in said) != listening
