@@ -71,7 +71,11 @@ def test_bad_arguments_are_named(work):
 def test_stdout_has_only_rows(work):
     work.write("f.py", "print('loading')\ndef f(x):\n    print('called')\n    return x\n")
     work.write("in", "a\n")
-    script = "REGISTER 'f.py' USING python; a = LOAD 'in' USING FileStream(); b = FOREACH a GENERATE f($0);"
+    script = """
+        REGISTER 'f.py' USING python;
+        a = LOAD 'in' USING FileStream();
+        b = FOREACH a GENERATE f($0);
+    """
     done = work.command("run", work.write("job.pig", script))
     assert done.stdout == "(a)\n"
     assert "-- b, batch 0" in done.stderr and "called" in done.stderr

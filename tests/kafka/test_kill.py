@@ -42,7 +42,7 @@ def committed(work):
 
 @pytest.mark.parametrize("kills", [6, pytest.param(50, marks=pytest.mark.slow)])
 def test_kill_9_at_random_moments(work, broker, kills):
-    rng, count = np.random.default_rng(kills), 300_000 + 30_000 * kills
+    rng, count = np.random.default_rng(kills), 400_000 + 40_000 * kills
     times = 1_700_000_000_000 + np.arange(count) + rng.integers(-400, 1, count)  # some are late
     words = rng.integers(0, 1000, (count, 2)).tolist()
     lines = (f"w{a} w{b:03}\t{'x' * 200}" for a, b in words)
@@ -60,7 +60,7 @@ def test_kill_9_at_random_moments(work, broker, kills):
     chance, after_a_commit = random.Random(kills), 0
     for kill in range(kills):
         before = committed(work)
-        job = work.start(*command("killed", rough, 0.001), "--processes", chance.choice([1, 2]))
+        job = work.start(*command("killed", rough, 0.002), "--processes", chance.choice([1, 2]))
         if kill % 3:
             eventually(lambda: committed(work) != before or job.poll() is not None)  # noqa: B023
         time.sleep(chance.uniform(0, 0.15 if kill % 3 else 1.5))

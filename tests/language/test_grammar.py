@@ -1,4 +1,5 @@
 """All of Pig Latin parses, whether or not it runs yet."""
+# ruff: noqa: E501
 
 import random
 import re
