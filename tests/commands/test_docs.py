@@ -50,5 +50,5 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_built_in_is_listed():
-    listed = set(re.findall(r"\w+", (ROOT / "docs/language.md").read_text()))
-    assert set(BUILTINS) - listed == set()
+    listed = {word for page in PAGES for word in re.findall(r"\w+", page.read_text())}
+    assert {name.rpartition(".")[2] for name in BUILTINS} - listed == set()

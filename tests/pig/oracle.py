@@ -60,7 +60,12 @@ def pig():
     """Yields a function from a script's path to its outputs, or to FAILS."""
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
         process = subprocess.Popen(
-            [*services.pig_java(), HERE / "RunScripts.java"],
+            [
+                *services.pig_java(),
+                "-XX:TieredStopAtLevel=1",
+                "-XX:+UseSerialGC",
+                HERE / "RunScripts.java",
+            ],
             cwd=folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -24,6 +24,7 @@ PIG = [
     "org.apache.hadoop:hadoop-client:3.3.6",
     "org.python:jython-standalone:2.7.4",
 ]
+PIG_LIBRARIES = ["org.apache.pig:piggybank:0.17.0", "org.apache.datafu:datafu-pig:1.6.1"]
 # These are named by version range, which makes Maven ask every repository that any POM mentions.
 EXCLUDED = ["org.glassfish:javax.el", "net.minidev:json-smart"]
 
@@ -143,7 +144,8 @@ def _await_port(port, process, log):
 
 def pig_java():
     """The start of a command that runs a class with Apache Pig on its path."""
-    return ["java", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-cp", f"{jars(PIG)}/*"]
+    classpath = f"{jars(PIG)}/*:{jars(PIG_LIBRARIES, excluded=['*:*'])}/*"
+    return ["java", "-Duser.timezone=UTC", "-Dfile.encoding=UTF-8", "-cp", classpath]
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import polars as pl
 from pigstream.functions.nested import member_at
 from pigstream.functions.signatures import mismatch
 from pigstream.model.errors import ScriptError
-from pigstream.model.functions import Aggregate, Builtin, Measure
+from pigstream.model.functions import Aggregate, Builtin, Call, Measure
 from pigstream.model.types import NUMBERS, UNTYPED, Atom, BagOf, Type
 
 _PRESENT = Measure(lambda v: v.is_not_null().cast(pl.Int64), pl.Expr.sum, retracts=True)
@@ -21,19 +21,22 @@ TOTAL = Aggregate("SUM", Atom.LONG, Atom.LONG, (_WHOLE_SUM,), lambda total: tota
 
 
 def _counting(aggregate: Aggregate) -> Builtin:
-    def choose(types: Sequence[Type]) -> Aggregate:
+    def choose(call: Call) -> Aggregate:
+        types = call.types
         _bag(aggregate.name, types)
         return aggregate
 
     return choose
 
 
-def _sum(types: Sequence[Type]) -> Aggregate:
+def _sum(call: Call) -> Aggregate:
+    types = call.types
     total, type = _total("SUM", types)
     return Aggregate("SUM", type, type, (total, _PRESENT), lambda t, n: pl.when(n > 0).then(t))
 
 
-def _average(types: Sequence[Type]) -> Aggregate:
+def _average(call: Call) -> Aggregate:
+    types = call.types
     total, type = _total("AVG", types)
 
     def finish(total: pl.Expr, count: pl.Expr) -> pl.Expr:
@@ -50,7 +53,8 @@ def _total(name: str, types: Sequence[Type]) -> tuple[Measure, Atom]:
 def _extreme(name: str, merge: Callable[[pl.Expr], pl.Expr]) -> Builtin:
     measure = Measure(lambda value: value, merge)
 
-    def choose(types: Sequence[Type]) -> Aggregate:
+    def choose(call: Call) -> Aggregate:
+        types = call.types
         type = _argument(name, types, (*NUMBERS, Atom.CHARARRAY, Atom.DATETIME))
         return Aggregate(name, type, type, (measure,), lambda value: value)
 

@@ -10,7 +10,7 @@ from pigstream.functions.aggregates import COUNT_STAR
 from pigstream.functions.casts import common_type, through_python
 from pigstream.functions.nested import pack, pack_item, unless_null, unpack
 from pigstream.functions.signatures import fits, mismatch
-from pigstream.model.functions import Aggregate, Builtin, Kernel
+from pigstream.model.functions import Aggregate, Builtin, Call, Kernel
 from pigstream.model.types import (
     UNKNOWN_MEMBERS,
     UNTYPED,
@@ -31,7 +31,8 @@ def _shared(types: Sequence[Type]) -> Type:
     return known.pop() if len(known) == 1 else Atom.VARIANT
 
 
-def _to_bag(types: Sequence[Type]) -> Kernel:
+def _to_bag(call: Call) -> Kernel:
+    types = call.types
     if not types:
         empty = BagOf(UNKNOWN_MEMBERS)
         return Kernel("TOBAG", (), empty, lambda: pl.lit([], form(empty)))
@@ -48,7 +49,8 @@ def _to_bag(types: Sequence[Type]) -> Kernel:
     return Kernel("TOBAG", (row,) * len(types), BagOf(row.members), build)
 
 
-def _to_map(types: Sequence[Type]) -> Kernel:
+def _to_map(call: Call) -> Kernel:
+    types = call.types
     if len(types) % 2 or not all(fits(key, Atom.CHARARRAY) for key in types[::2]):
         raise mismatch("TOMAP", types, "pairs of a chararray key and a value")
     type = MapOf(_shared(types[1::2]))
@@ -62,7 +64,8 @@ def _to_map(types: Sequence[Type]) -> Kernel:
     return Kernel("TOMAP", (Atom.CHARARRAY, type.value) * (len(types) // 2), type, build)
 
 
-def _size(types: Sequence[Type]) -> Kernel | Aggregate:
+def _size(call: Call) -> Kernel | Aggregate:
+    types = call.types
     if len(types) != 1:
         raise mismatch("SIZE", types, "one value")
     if isinstance(types[0], BagOf):
@@ -84,7 +87,8 @@ def _size(types: Sequence[Type]) -> Kernel | Aggregate:
     return Kernel("SIZE", (type,), Atom.LONG, lambda value: build(value).cast(pl.Int64))
 
 
-def _is_empty(types: Sequence[Type]) -> Kernel | Aggregate:
+def _is_empty(call: Call) -> Kernel | Aggregate:
+    types = call.types
     match types:
         case [BagOf()]:
             return _NO_ROWS

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Mapping
 
 import polars as pl
 
@@ -65,6 +66,12 @@ def batch_time(name: str, interval: int, batches_on: int) -> Kernel:
         return ((batch + batches_on) * interval).cast(form(Atom.DATETIME))
 
     return Kernel(name, (Atom.LONG,), Atom.DATETIME, build)
+
+
+def fixed_time(milliseconds: int, settings: Mapping[str, str]) -> Kernel:
+    return Kernel(
+        "CurrentTime", (), Atom.DATETIME, lambda: pl.lit(milliseconds, form(Atom.DATETIME))
+    )
 
 
 def _milliseconds(moment: pl.Expr) -> pl.Expr:

@@ -9,7 +9,7 @@ import polars as pl
 from pigstream.functions.casts import common_type
 from pigstream.functions.nested import unpack
 from pigstream.model.errors import ScriptError
-from pigstream.model.functions import Kernel
+from pigstream.model.functions import Call, Kernel
 from pigstream.model.types import NUMBERS, UNTYPED, Atom, BagOf, MapOf, Type
 
 Binary = Callable[[Any, Any], Any]
@@ -37,7 +37,8 @@ _ON_FLOATS: dict[str, Binary] = {
 }
 
 
-def operator_kernel(name: str, types: Sequence[Type]) -> Kernel:
+def operator_kernel(name: str, call: Call) -> Kernel:
+    types = call.types
     match name:
         case "and" | "or" | "not":
             return _logic(name, types)

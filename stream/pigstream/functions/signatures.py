@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import polars as pl
 
 from pigstream.model.errors import ScriptError
-from pigstream.model.functions import Builtin, Kernel
+from pigstream.model.functions import Builtin, Call, Kernel
 from pigstream.model.types import NUMBERS, UNTYPED, Atom, Type
 
 
@@ -19,7 +19,8 @@ def fits(given: Type, parameter: Type) -> bool:
 def overloads(*kernels: Kernel) -> Builtin:
     """Takes the kernel that matches exactly, or else the first that fits."""
 
-    def choose(types: Sequence[Type]) -> Kernel:
+    def choose(call: Call) -> Kernel:
+        types = call.types
         fitting = [
             kernel
             for kernel in kernels

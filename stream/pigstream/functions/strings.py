@@ -1,13 +1,12 @@
 import re
-from collections.abc import Sequence
 
 import polars as pl
 
 from pigstream.functions.casts.parsing import JAVA_SPACE
 from pigstream.functions.signatures import fits, fixed, mismatch, overloads
-from pigstream.model.errors import ScriptError
-from pigstream.model.functions import Builtin, Kernel
-from pigstream.model.types import UNTYPED, Atom, BagOf, Member, Type
+from pigstream.model.errors import ScriptError, unsupported
+from pigstream.model.functions import Builtin, Call, Kernel
+from pigstream.model.types import UNTYPED, Atom, BagOf, Member
 
 TEXT = Atom.CHARARRAY
 _TOKENS = BagOf((Member("token", TEXT),))
@@ -23,7 +22,8 @@ def _tokenize_at(text: pl.Expr, delimiters: pl.Expr) -> pl.Expr:
     return text.str.extract_all(one_token.replace("[^]+", "(?s).+"))
 
 
-def _concat(types: Sequence[Type]) -> Kernel:
+def _concat(call: Call) -> Kernel:
+    types = call.types
     if len(types) < 2 or not all(fits(type, TEXT) for type in types):
         raise mismatch("CONCAT", types, "two or more chararrays")
     if all(type in UNTYPED for type in types):
@@ -32,8 +32,12 @@ def _concat(types: Sequence[Type]) -> Kernel:
     return Kernel("CONCAT", (TEXT,) * len(types), TEXT, pl.concat_str)
 
 
-def matches(pattern: str) -> Kernel:
-    """Java's classes are ASCII, and its pattern must match the whole text."""
+def matches(call: Call) -> Kernel:
+    """The MATCHES operator. Java's classes are ASCII, and its pattern must match the whole text."""
+    if not all(fits(type, TEXT) for type in call.types):
+        raise mismatch("MATCHES", call.types, "two chararrays")
+    if not isinstance(pattern := call.constants.get(1), str):
+        raise unsupported("MATCHES with a pattern that is not a constant")
 
     def translate(escape: re.Match[str]) -> str:
         if name := _ASCII_CLASSES.get(escape[1].lower()):
@@ -47,7 +51,7 @@ def matches(pattern: str) -> Kernel:
         reason = re.search(r"^error: (.*)", str(error), re.MULTILINE)
         raise ScriptError(f"cannot use this pattern: {reason[1] if reason else error}") from None
     whole = rf"\A(?:{translated})\z"
-    return Kernel(f"matches {pattern!r}", (TEXT,), Atom.BOOLEAN, lambda t: t.str.contains(whole))
+    return Kernel("MATCHES", (TEXT, TEXT), Atom.BOOLEAN, lambda text, _: text.str.contains(whole))
 
 
 BUILTINS: dict[str, Builtin] = {

@@ -38,7 +38,7 @@ class ExpressionBuilder(Builder):
         return fields
 
     def atom_type(self, meta: Meta, word: Token) -> Atom:
-        if word.lower().startswith("big"):
+        if word.lower() != "bytearray" and word.upper() not in Atom.__members__:
             raise unsupported(f"the type {word}", self.at(meta))
         return Atom.BYTES if word.lower() == "bytearray" else Atom[word.upper()]
 

@@ -185,5 +185,5 @@ class StatementBuilder(ExpressionBuilder):
             raise ScriptError("SET needs a key and a value", hint, self.at(meta))
         return s.Set(self.at(meta), words[1].strip("'"), words[2].strip().strip("'"))
 
-    def command(self, meta: Meta, command: Token) -> None:
-        raise unsupported(f"the command {command.split()[0]}", self.at(meta))
+    def command(self, meta: Meta, command: Token) -> s.Command:
+        return s.Command(self.at(meta), command.strip())

@@ -228,3 +228,10 @@ class Define(Statement):
 class Set(Statement):
     key: str
     value: str
+
+
+@dataclass(frozen=True, eq=False)
+class Command(Statement):
+    """One of Grunt's commands, as it was written."""
+
+    text: str

@@ -1,12 +1,29 @@
 """What the planner knows about a function once it has seen the arguments' types."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
 
 from pigstream.model.types import Type
+
+
+@dataclass(frozen=True)
+class Call:
+    """What is known of a call before any row is read."""
+
+    types: tuple[Type, ...]
+    constants: Mapping[int, object] = field(default_factory=dict)
+    """The arguments that are literals, by position."""
+    names: tuple[str | None, ...] = ()
+    """Of the arguments that are fields."""
+    options: tuple[str, ...] = ()
+    """The arguments that a DEFINE gave the function's constructor."""
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """The script's SET keys."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +34,12 @@ class Kernel:
     parameters: tuple[Type, ...]
     type: Type
     build: Callable[..., pl.Expr]
+    fails: Callable[..., pl.Expr] | None = None
+    """From the result and the arguments to why Pig would throw on the row, or to null."""
+    per_row: bool = False
+    """It goes through Python a row at a time, which `explain` points out."""
+    label: str | None = None
+    """The name that Pig gives the result."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,14 +67,18 @@ class Aggregate:
     """From the merged measures to the result."""
     counts_rows: bool = False
     """Its argument is not a field, but is non-null for every row of the bag."""
+    fails: Aggregate | None = None
+    """An aggregate of the same field that gives why Pig would throw, or null."""
+    needs_bag: bool = False
+    """Pig throws if the bag itself is null."""
 
     @property
     def retracts(self) -> bool:
         return all(measure.retracts for measure in self.measures)
 
 
-Builtin = Callable[[Sequence[Type]], Kernel | Aggregate]
-"""Picks the implementation for some argument types, or raises ScriptError."""
+Builtin = Callable[[Call], Kernel | Aggregate]
+"""Picks the implementation for a call, or raises ScriptError."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,13 +51,13 @@ class Rows:
     def adding(self, values: Mapping[str, pl.Expr]) -> "Rows":
         """Polars pastes computed columns into later filters, doubling any that is used twice.
         A barrier every few steps keeps that from compounding."""
-        frame, steps = self.frame, self.steps + bool(values)
-        if steps > _MOST_STEPS:
-            frame, steps = (
-                frame.map_batches(lambda f: f, predicate_pushdown=False, streamable=True),
-                1,
-            )
-        return Rows(frame.with_columns(**values), self.scope, steps)
+        rows = self.barred() if self.steps >= _MOST_STEPS and values else self
+        return Rows(rows.frame.with_columns(**values), self.scope, rows.steps + bool(values))
+
+    def barred(self) -> "Rows":
+        """No later filter is moved ahead of this point."""
+        frame = self.frame.map_batches(lambda f: f, predicate_pushdown=False, streamable=True)
+        return Rows(frame, self.scope)
 
     def only(self, fields: Iterable[Field]) -> "Rows":
         names = [*self.scope.columns, *columns(list(fields))]

@@ -10,7 +10,7 @@ import polars as pl
 from pigstream.functions import casts
 from pigstream.functions.nested import member_at
 from pigstream.functions.operators import operator_kernel
-from pigstream.model.functions import Aggregate, Kernel
+from pigstream.model.functions import Aggregate, Call, Kernel
 from pigstream.model.types import Atom, Field, Member, Ragged, TupleOf, Type, is_ragged
 
 
@@ -109,7 +109,12 @@ def apply(kernel: Kernel, arguments: Sequence[Expr]) -> Expr:
 def operate(operator: str, *operands: Expr) -> Expr:
     if operator in ("and", "or") and len(operands) == 1:
         return cast(operands[0], Atom.BOOLEAN)
-    return apply(operator_kernel(operator, [operand.type for operand in operands]), operands)
+    return apply(operator_kernel(operator, call_of(operands)), operands)
+
+
+def call_of(arguments: Sequence[Expr]) -> Call:
+    constants = {i: a.value for i, a in enumerate(arguments) if isinstance(a, Literal)}
+    return Call(tuple(argument.type for argument in arguments), constants, (None,) * len(arguments))
 
 
 def only_if(test: Expr, value: Expr) -> Expr:

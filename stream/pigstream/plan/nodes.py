@@ -185,7 +185,24 @@ class CallUdf(Node):
         return self if self.output in needed else self.input
 
 
-ROW_WISE = (Project, Filter, Flatten, CallUdf)
+@dataclass(frozen=True, eq=False)
+class Check(Node):
+    """Rejects each row for which `error` is not null. Without a stream, such a row is fatal."""
+
+    error: Expr
+    shown: tuple[Expr, ...]
+    """The values to report with the error."""
+    guards: Field | None = None
+    """The field that failed to be computed. If nothing needs it, nothing fails."""
+
+    def map_expressions(self, change: Change) -> Node:
+        return replace(self, error=change(self.error), shown=tuple(map(change, self.shown)))
+
+    def pruned(self, needed: Set[Field]) -> Node:
+        return self if self.guards is None or self.guards in needed else self.input
+
+
+ROW_WISE = (Project, Filter, Flatten, CallUdf, Check)
 
 
 # By key

@@ -130,6 +130,8 @@ class Flow:
                 case n.CallUdf():
                     called = udf.call_udf(node, rows)
                     rows = rows.having(self._rejects.sift(node, called, rows.scope).drop(ERROR))
+                case n.Check():
+                    rows = self._rejects.check(node, rows)
                 case _:
                     raise EngineBug(f"cannot run {node}")
         return rows

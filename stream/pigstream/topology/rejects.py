@@ -11,11 +11,11 @@ from pigstate import BATCH
 from pigstream.functions.casts.printing import tuple_text
 from pigstream.model.connectors import ERROR, RAW
 from pigstream.model.errors import EngineBug, JobError
-from pigstream.model.types import Atom, Member
-from pigstream.operators.expressions import prepare
+from pigstream.model.types import Atom, Member, columns
+from pigstream.operators.expressions import evaluate, prepare
 from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import expressions as e
-from pigstream.plan.nodes import CallUdf, Load, Node, Store
+from pigstream.plan.nodes import CallUdf, Check, Load, Node, Store
 
 SCHEMA = pl.Schema(
     {BATCH: pl.Int64, "line": pl.Int64, "origin": pl.String, "reason": pl.String, "data": pl.Binary}
@@ -51,6 +51,22 @@ class Rejects:
         self._check_share(node, failed.to_numpy(), bad.row(0, named=True))
         self._frames.append(bad.select(SCHEMA.names()))
         return rows.filter(~failed)
+
+    def check(self, node: Check, rows: Rows) -> Rows:
+        """The rows that pass. Where a bad row is fatal, they need not be gathered to find it."""
+        if self._tolerated is not None:
+            checked = evaluate(rows, {ERROR: node.error}).collect()
+            return rows.having(self.sift(node, checked, rows.scope).drop(ERROR))
+
+        def passes(part: pl.Series) -> pl.Series:
+            self.sift(node, part.struct.unnest(), rows.scope)
+            return part.struct[ERROR].is_null()
+
+        rows = evaluate(rows, {ERROR: node.error})
+        evidence = pl.struct(ERROR, *columns(list(e.fields_in(*node.shown))))
+        good = evidence.map_batches(passes, pl.Boolean, is_elementwise=True)
+        # The barrier keeps later filters from sparing a row that Pig would have failed on.
+        return rows.having(rows.frame.filter(good).drop(ERROR)).barred()
 
     def take(self) -> pl.DataFrame | None:
         frames, self._frames = self._frames, []
@@ -92,6 +108,8 @@ def _data(node: Node, rows: Rows) -> tuple[pl.LazyFrame, pl.Expr]:
             return rows.frame, pl.col(RAW)
         case CallUdf():
             values = list(node.arguments) or [e.null(Atom.CHARARRAY)]
+        case Check():
+            values = list(node.shown)
         case Store():
             values = [e.column(field) for field in node.schema]
         case _:

@@ -1,76 +1,45 @@
 """Syntax -> typed expressions, over the rows of one relation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from time import time_ns
+from dataclasses import replace
 
 import polars as pl
 
-from pigstream.functions.builtins import BUILTINS
-from pigstream.functions.dates import batch_time
 from pigstream.functions.nested import member_at
-from pigstream.functions.operators import check_condition, map_lookup
+from pigstream.functions.operators import check_condition, map_lookup, operator_kernel
 from pigstream.functions.strings import matches
 from pigstream.language import syntax as s
-from pigstream.model.errors import EngineBug, ScriptError, located, unsupported
-from pigstream.model.functions import Aggregate, Kernel, Udf
+from pigstream.model.errors import EngineBug, ScriptError, located
+from pigstream.model.functions import Kernel
 from pigstream.model.types import (
     UNKNOWN_MEMBERS,
     UNTYPED,
     Atom,
     BagOf,
-    Field,
-    Ragged,
-    Schema,
     TupleOf,
     form,
     is_ragged,
-    settled,
 )
 from pigstream.plan import expressions as e
-from pigstream.plan.binder.functions import OF_THE_BATCH, result_of
+from pigstream.plan.binder.calls import bind_call
 from pigstream.plan.binder.relation import (
     Context,
     Relation,
     find,
     matching,
     shared_type,
-    with_fields,
 )
+from pigstream.plan.binder.steps import ALWAYS, Guard, Named, Steps
 from pigstream.plan.nodes import CallUdf, Filter, Group, Limit, Node, Order, Project, Scalar
 
 
-@dataclass(frozen=True)
-class Named:
-    name: str | None
-    value: e.Expr
-
-
-@dataclass(frozen=True)
-class Guard:
-    """The conditions under which Pig would evaluate an expression at all."""
-
-    tests: tuple[e.Expr, ...] = ()
-
-    def given(self, test: e.Expr) -> "Guard":
-        return Guard((*self.tests, test))
-
-
-ALWAYS = Guard()
-
-
-class Rows:
-    """Binds expressions. UDF calls and scalars become nodes, stacked on `node` as they are met."""
+class Rows(Steps):
+    """Binds expressions over the rows of a relation."""
 
     def __init__(self, context: Context, relation: Relation) -> None:
-        self.context = context
+        super().__init__(context, relation.node)
         self.relation = relation
-        self.node = relation.node
         self._bound: dict[s.Expression, Named] = {}
-
-    def fields_for(self, values: Sequence[e.Expr]) -> Schema:
-        self.node, fields = with_fields(self.node, self.context.origin, values)
-        return fields
 
     def condition(self, syntax: s.Expression, guard: Guard = ALWAYS) -> e.Expr:
         value = self.value(syntax, guard)
@@ -121,7 +90,7 @@ class Rows:
                 case s.Dot():
                     return self._dot(syntax, guard)
                 case s.Call():
-                    return self._call(syntax, guard)
+                    return bind_call(self, syntax, self.spread(syntax.arguments, guard), guard)
         raise EngineBug(f"cannot bind {syntax}")
 
     # Fields
@@ -202,13 +171,10 @@ class Rows:
                 return e.apply(map_lookup(operands[0].type, key), operands[:1])
             case "#", _:
                 raise ScriptError("a map's key must be a quoted string, as in m#'key'")
-            case "matches", e.Literal(value=str(pattern)):
-                if operands[0].type not in (Atom.CHARARRAY, *UNTYPED):
-                    raise ScriptError(f"MATCHES takes a chararray, not {operands[0].type}")
-                return e.apply(matches(pattern), operands[:1])
-            case "matches", _:
-                raise unsupported("MATCHES with a pattern that is not a constant")
-        return e.operate(syntax.operator, *operands)
+        call = replace(e.call_of(operands), settings=self.context.settings)
+        if syntax.operator == "matches":
+            return self.apply(matches(call), operands, guard)
+        return self.apply(operator_kernel(syntax.operator, call), operands, guard)
 
     def _choice(self, syntax: s.Choice, guard: Guard) -> e.Expr:
         tests, results = [], []
@@ -221,55 +187,6 @@ class Rows:
         *results, otherwise = (e.cast(result, type) for result in results)
         arms = (part for arm in zip(tests, results, strict=True) for part in arm)
         return e.Choose(type, (*arms, otherwise))
-
-    # Calls
-
-    def _call(self, syntax: s.Call, guard: Guard) -> Named:
-        function = self.context.functions.find(syntax.function)
-        named = self.spread(syntax.arguments, guard)
-        arguments = [argument.value for argument in named]
-        if isinstance(function, Udf):
-            result = result_of(function)
-            output, mask = (
-                Field(result.name, result.type),
-                e.operate("and", *guard.tests or [e.TRUE]),
-            )
-            origin = self.context.origin
-            self.node = CallUdf(origin, (self.node,), function, tuple(arguments), mask, output)
-            return Named(result.name, e.column(output))
-        if function == "TOTUPLE":
-            return Named(None, tuple_of(named))
-        if function in OF_THE_BATCH:
-            if arguments:
-                raise ScriptError(f"{function} takes no arguments")
-            return Named(None, self._of_the_batch(function))
-        if any(isinstance(argument.type, Ragged) for argument in arguments):
-            raise unsupported(f"giving {function} a range of fields that have no schema")
-        chosen = BUILTINS[function]([argument.type for argument in arguments])
-        if not isinstance(chosen, Aggregate):
-            return Named(None, e.apply(chosen, arguments))
-        bag, position = arguments[0], 0
-        while isinstance(bag, e.Pick):
-            position = bag.positions[position]
-            bag = bag.arguments[0]
-        return Named(None, e.Reduce(chosen.type, (bag,), chosen, position))
-
-    def _of_the_batch(self, function: str) -> e.Expr:
-        batch = e.BatchId(Atom.LONG, ())
-        if function == "BATCH_ID":
-            return batch
-        if function == "CurrentTime" and not self.context.streaming:
-            return e.Literal(Atom.DATETIME, (), time_ns() // 1_000_000)
-        batches_on = 0 if function == "BATCH_START" else 1
-        return e.apply(batch_time(function, self.context.interval, batches_on), [batch])
-
-
-def tuple_of(parts: Sequence[Named]) -> e.Expr:
-    values = [e.cast(part.value, settled(part.value.type)) for part in parts]
-    if not values or any(isinstance(value.type, Ragged) for value in values):
-        row = e.ragged(values) if values else e.Literal(Ragged(Atom.VARIANT), (), [])
-        return e.pack([row], [None])
-    return e.pack(values, [part.name for part in parts])
 
 
 def _is_in(value: e.Expr, choices: Sequence[e.Expr]) -> e.Expr:

@@ -18,8 +18,9 @@ from pigstream.model.types import (
     is_ragged,
 )
 from pigstream.plan import expressions as e
-from pigstream.plan.binder.expressions import Named, Rows
+from pigstream.plan.binder.expressions import Rows
 from pigstream.plan.binder.relation import Context, Relation, prefixed
+from pigstream.plan.binder.steps import Named
 from pigstream.plan.nodes import Filter, Flatten
 
 

@@ -7,7 +7,7 @@ from pigstream.functions.builtins import BUILTINS
 from pigstream.functions.udfs import LANGUAGES, load_udfs
 from pigstream.language import syntax as s
 from pigstream.language.parser import parse_schema
-from pigstream.model.errors import ScriptError, closest, suggest, unsupported
+from pigstream.model.errors import ScriptError, closest, suggest
 from pigstream.model.functions import Udf
 from pigstream.model.types import Atom, BagOf, MapOf, Member, TupleOf, Type
 
@@ -55,14 +55,13 @@ class Functions:
         meant = self._defined.get(using.function, using)
         return s.Using(using.place, meant.function, using.arguments or meant.arguments)
 
-    def find(self, name: str) -> Udf | str:
-        """A UDF, or a built-in's own spelling of its name."""
-        if name in _BRACKETS:
-            return _BRACKETS[name]
+    def find(self, name: str) -> tuple[Udf | str, tuple[str, ...]]:
+        """A UDF or a built-in's own spelling of its name, and the arguments of its DEFINE."""
         if defined := self._defined.get(name):
-            if defined.arguments:
-                raise unsupported(f"giving arguments to {defined.function} in a DEFINE")
-            name = defined.function
+            return self._find(defined.function), defined.arguments
+        return _BRACKETS.get(name) or self._find(name), ()
+
+    def _find(self, name: str) -> Udf | str:
         if name in self._udfs:
             return self._udfs[name]
         bare = name.removeprefix("org.apache.pig.builtin.")

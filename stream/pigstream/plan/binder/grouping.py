@@ -7,9 +7,10 @@ from pigstream.language import syntax as s
 from pigstream.model.errors import ScriptError, located
 from pigstream.model.types import Atom, BagOf, Field, Ragged, Schema, members_of
 from pigstream.plan import expressions as e
-from pigstream.plan.binder.expressions import Named, Rows, tuple_of
+from pigstream.plan.binder.expressions import Rows
 from pigstream.plan.binder.foreach import generated
 from pigstream.plan.binder.relation import Context, Relation, shared_type, unique
+from pigstream.plan.binder.steps import Named, tuple_of
 from pigstream.plan.nodes import Filter, Gather, Group, Node, Project, Union
 
 

@@ -7,7 +7,7 @@ from pigstream.language import syntax as s
 from pigstream.model.errors import ScriptError
 from pigstream.model.types import Field, Schema, is_ragged
 from pigstream.plan import expressions as e
-from pigstream.plan.binder.expressions import Named, Rows
+from pigstream.plan.binder.expressions import Rows
 from pigstream.plan.binder.foreach import generated
 from pigstream.plan.binder.grouping import distinct_inputs, keyed_inputs
 from pigstream.plan.binder.relation import (
@@ -18,6 +18,7 @@ from pigstream.plan.binder.relation import (
     shared_type,
     unique,
 )
+from pigstream.plan.binder.steps import Named
 from pigstream.plan.nodes import Join, Node, Project, Union
 
 

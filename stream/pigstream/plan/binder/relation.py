@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pigstream.functions.casts import common_type
@@ -35,6 +35,7 @@ class Context:
     relation: Callable[[s.Relation], Relation]
     aliases: Callable[[], list[str]]
     functions: Functions
+    settings: Mapping[str, str]
     interval: int
     streaming: bool
 

@@ -11,9 +11,10 @@ from pathlib import Path
 
 from pigstream.language import syntax as s
 from pigstream.model.connectors import Connectors, Stream, Table
-from pigstream.model.errors import EngineBug, Place, ScriptError, located, suggest
-from pigstream.plan.binder import foreach, grouping, joining, ordering, sources, windows
+from pigstream.model.errors import Place, ScriptError, located, suggest, unsupported
+from pigstream.plan.binder import sources, windows
 from pigstream.plan.binder.functions import Functions
+from pigstream.plan.binder.operators import bind_operator
 from pigstream.plan.binder.relation import Context, Relation
 from pigstream.plan.cadence import check_loops
 from pigstream.plan.graph import Plan, walk
@@ -45,6 +46,7 @@ class _Binder:
                 self._survey(number, statement, functions)
             self._functions.append(functions.as_of_now())
         settings = [statement for statement in statements if isinstance(statement, s.Set)]
+        self._settings = {setting.key: setting.value for setting in settings}
         self._interval = sources.batch_interval(settings, self._sources)
         self._streaming = any(isinstance(source, Stream) for source in self._sources.values())
 
@@ -76,6 +78,8 @@ class _Binder:
                         self._relation(number, alias, relation)
                 elif isinstance(statement, s.Store | s.Dump):
                     outputs.append(self._output(number, statement))
+                elif isinstance(statement, s.Command):
+                    raise unsupported(f"the command {statement.text.split()[0]}")
         if self._streaming and not any(isinstance(output, Store) for output in outputs):
             unused = (r for _, _, r in self._assigned["@"] if r not in self._used)
             outputs += [self._dump(self._relations[r], r.place) for r in unused]
@@ -98,6 +102,7 @@ class _Binder:
                 a for a, at in self._assigned.items() if at[0][0] < number and a != "@"
             ],
             functions=self._functions[number],
+            settings=self._settings,
             interval=self._interval,
             streaming=self._streaming,
         )
@@ -134,25 +139,7 @@ class _Binder:
                 return sources.bind_load(context, syntax, self._sources[syntax])
             case s.Load():
                 return self._load_window(context, syntax)
-            case s.Foreach():
-                return foreach.bind_foreach(context, syntax)
-            case s.Filter():
-                return foreach.bind_filter(context, syntax)
-            case s.Group():
-                return grouping.bind_group(context, syntax)
-            case s.Distinct():
-                return grouping.bind_distinct(context, syntax)
-            case s.Join():
-                return joining.bind_join(context, syntax)
-            case s.Cross():
-                return joining.bind_cross(context, syntax)
-            case s.Union():
-                return joining.bind_union(context, syntax)
-            case s.Order():
-                return ordering.bind_order(context, syntax)
-            case s.Limit():
-                return ordering.bind_limit(context, syntax)
-        raise EngineBug(f"cannot bind {syntax}")
+        return bind_operator(context, syntax)
 
     # Windows
 

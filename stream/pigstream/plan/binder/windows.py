@@ -13,9 +13,10 @@ from pigstream.model.errors import ScriptError, located, unsupported
 from pigstream.model.options import LONGEST_MS, format_duration, parse_duration, parse_options
 from pigstream.model.types import Atom, Field, Ragged, Schema, is_ragged
 from pigstream.plan import expressions as e
-from pigstream.plan.binder.expressions import Named, Rows
+from pigstream.plan.binder.expressions import Rows
 from pigstream.plan.binder.foreach import declare, generated
 from pigstream.plan.binder.relation import Context, Relation
+from pigstream.plan.binder.steps import Named
 from pigstream.plan.nodes import Fold, Group, Range, StoreWindow
 
 ROWS, COUNTS = "WindowStore", "WindowHbaseStore"

@@ -1,0 +1,5 @@
+"""DataFu's functions, by their class names."""
+
+from pigstream.model.functions import Builtin
+
+BUILTINS: dict[str, Builtin] = {}

@@ -1,0 +1,1 @@
+"""PiggyBank's functions, by their class names."""

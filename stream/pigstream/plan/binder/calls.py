@@ -1,0 +1,77 @@
+"""Calls of built-ins and UDFs."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from time import time_ns
+
+from pigstream.functions.builtins import BUILTINS
+from pigstream.functions.dates import batch_time, fixed_time
+from pigstream.language import syntax as s
+from pigstream.model.errors import ScriptError
+from pigstream.model.functions import Aggregate, Udf
+from pigstream.model.types import Atom, Field
+from pigstream.plan import expressions as e
+from pigstream.plan.binder.functions import OF_THE_BATCH, result_of
+from pigstream.plan.binder.relation import Context
+from pigstream.plan.binder.steps import Guard, Named, Steps, tuple_of
+from pigstream.plan.graph import walk
+from pigstream.plan.nodes import CallUdf, Group
+
+
+def bind_call(steps: Steps, syntax: s.Call, named: Sequence[Named], guard: Guard) -> Named:
+    context, arguments = steps.context, [argument.value for argument in named]
+    function, options = context.functions.find(syntax.function)
+    if isinstance(function, Udf):
+        result = result_of(function)
+        output = Field(result.name, result.type)
+        steps.node = CallUdf(
+            context.origin, (steps.node,), function, tuple(arguments), guard.mask, output
+        )
+        return Named(result.name, e.column(output))
+    if function == "TOTUPLE":
+        return Named(None, tuple_of(named))
+    if function in OF_THE_BATCH:
+        if arguments:
+            raise ScriptError(f"{function} takes no arguments")
+        return Named(None, _of_the_batch(context, function))
+    names = tuple(argument.name for argument in named)
+    call = replace(e.call_of(arguments), names=names, options=options, settings=context.settings)
+    chosen = BUILTINS[function](call)
+    if isinstance(chosen, Aggregate):
+        return Named(None, _aggregate(steps, chosen, arguments[0], guard))
+    return Named(chosen.label, steps.apply(chosen, arguments, guard))
+
+
+def _aggregate(steps: Steps, aggregate: Aggregate, bag: e.Expr, guard: Guard) -> e.Expr:
+    position = 0
+    while isinstance(bag, e.Pick):
+        position = bag.positions[position]
+        bag = bag.arguments[0]
+    value = e.Reduce(aggregate.type, (bag,), aggregate, position)
+    errors: list[e.Expr] = []
+    if aggregate.fails:
+        errors.append(e.Reduce(Atom.CHARARRAY, (bag,), aggregate.fails, position))
+    if aggregate.needs_bag and not _is_grouped(steps, bag):
+        reason = e.Literal(Atom.CHARARRAY, (), f"{aggregate.name} was given a null bag")
+        errors.append(e.only_if(e.operate("is null", value), reason))
+    if not errors:
+        return value
+    (result,) = steps.fields_for([value])
+    for error in errors:
+        steps.check(error, [e.column(result)], guard, result)
+    return e.column(result)
+
+
+def _is_grouped(steps: Steps, bag: e.Expr) -> bool:
+    groups = (node for node in walk([steps.node]) if isinstance(node, Group))
+    return isinstance(bag, e.Column) and any(b.output == bag.field for g in groups for b in g.bags)
+
+
+def _of_the_batch(context: Context, function: str) -> e.Expr:
+    batch = e.BatchId(Atom.LONG, ())
+    if function == "BATCH_ID":
+        return batch
+    if function == "CurrentTime" and not context.streaming:
+        return e.apply(fixed_time(time_ns() // 1_000_000, context.settings), [])
+    batches_on = 0 if function == "BATCH_START" else 1
+    return e.apply(batch_time(function, context.interval, batches_on), [batch])
