@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from os import PathLike, fspath
 from pathlib import Path
 
+from pigstream.api.config import read_config
 from pigstream.language.parameters import substitute
 from pigstream.language.script import read_text
 from pigstream.model.errors import JobError, unsupported
@@ -20,11 +21,14 @@ def compile_script(
     params: Mapping[str, object] | None = None,
     bind: Mapping[str, StrPath] | None = None,
     kafka: str = DEFAULT_KAFKA,
+    config: StrPath | None = None,
 ) -> Program:
     """Check and plan a script. It reads no data, but does load the script's UDF files."""
     values = {name: str(value) for name, value in (params or {}).items()}
     text = substitute(fspath(script), read_text(Path(script)), values)
-    return Program(Recipe(text, kafka, {name: fspath(to) for name, to in (bind or {}).items()}))
+    binds = {name: fspath(to) for name, to in (bind or {}).items()}
+    classes = read_config(Path(config) if config else None, Path(script).parent).classes
+    return Program(Recipe(text, kafka, binds, classes=classes))
 
 
 def run(
@@ -39,6 +43,7 @@ def run(
     drain: bool = False,
     processes: int | None = None,
     max_rejects: float = 0.5,
+    config: StrPath | None = None,
     stop: threading.Event | None = None,
 ) -> Counter[str]:
     """Run a script as `pigstream run` does, until it ends or `stop` is set.
@@ -53,7 +58,7 @@ def run(
         raise JobError("--max-rejects is a share of the rows, from 0 to 1")
     until = Until.CAUGHT_UP if until_caught_up else Until.DRAINED if drain else Until.STOPPED
     settings = Settings(name or None, state_folder(state), until, processes, max_rejects)
-    program = compile_script(script, params=params, bind=bind, kafka=kafka)
+    program = compile_script(script, params=params, bind=bind, kafka=kafka, config=config)
     return jobs.run(program, settings, stop or threading.Event())
 
 

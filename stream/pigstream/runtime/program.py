@@ -3,7 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -27,6 +27,8 @@ class Recipe:
     kafka: str
     binds: Mapping[str, str]
     rules: Sequence[Pass] = RULES
+    classes: Mapping[str, str] = field(default_factory=dict)
+    """Java classes, each with the Python that stands in for it."""
 
 
 class Program:
