@@ -25,8 +25,11 @@ _STORERS = ("KafkaStorage", "PigStorage", *_WINDOWS)
 
 
 class Catalog:
-    def __init__(self, kafka: str, binds: Mapping[str, str]) -> None:
-        """Each bind maps a location to `PATH[,OPTION...]`."""
+    def __init__(
+        self, kafka: str, binds: Mapping[str, str], settings: Mapping[str, str] = {}
+    ) -> None:
+        """Each bind maps a location to `PATH[,OPTION...]`. `settings` are the script's SET keys."""
+        self._settings = settings
         self._cluster = Cluster(kafka)
         self._binds = binds
         self._bindable: list[str] = []

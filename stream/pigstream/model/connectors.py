@@ -112,6 +112,18 @@ class Table(Protocol):
     def scan(self, wanted: Sequence[Wanted]) -> pl.LazyFrame: ...
 
 
+@runtime_checkable
+class Described(Protocol):
+    """A table that may know its own schema. It is asked when its LOAD is bound."""
+
+    def schema(self) -> Sequence[Member] | None:
+        """What `scan` finds at each position. AS may rename these fields and change their types."""
+
+
+class OutputExists(JobError):
+    """A STORE's destination is there already, and nothing has been written."""
+
+
 @dataclass(frozen=True)
 class JobId:
     name: str

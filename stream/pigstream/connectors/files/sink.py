@@ -11,8 +11,7 @@ import polars as pl
 from pigstream.connectors.files.paths import file_errors
 from pigstream.connectors.formats import Format
 from pigstream.functions.casts.parsing import utf8
-from pigstream.model.connectors import ERROR, VALUE, JobId
-from pigstream.model.errors import JobError
+from pigstream.model.connectors import ERROR, VALUE, JobId, OutputExists
 from pigstream.model.types import Schema
 
 _OWNER = ".pigstream"  # holds the instance id of the state that writes the folder
@@ -41,7 +40,7 @@ class FolderSink:
             if not self.folder.exists():
                 return
             if job is None:
-                raise JobError(
+                raise OutputExists(
                     f"{self.folder} already exists", "remove it, or STORE somewhere else"
                 )
             names = {entry.name for entry in self.folder.iterdir()}
