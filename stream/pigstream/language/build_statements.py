@@ -7,25 +7,18 @@ from lark.tree import Meta
 
 from pigstream.language import syntax as s
 from pigstream.language.build_expressions import ExpressionBuilder
-from pigstream.model.errors import ScriptError, suggest, unsupported
+from pigstream.model.errors import ScriptError, suggest
 from pigstream.model.types import Atom
 
 Declarations = tuple[s.Declared, ...]
 
-NOT_BUILT = {
-    "assert_": "ASSERT",
-    "cube": "CUBE",
-    "define_command": "DEFINE with a command",
-    "import_": "IMPORT",
-    "macro": "a macro",
-    "macro_call": "a macro",
-    "native": "MAPREDUCE",
-    "nested": "a nested FOREACH",
-    "rank": "RANK",
-    "sample": "SAMPLE",
-    "stream": "STREAM",
+_REFUSED = {
+    "import_": "IMPORT must stand alone, outside any other statement",
+    "macro": "a macro cannot be defined here",
+    "macro_call": "this is not a statement, nor a call of a macro that is defined above",
+    "native": "MAPREDUCE runs a Hadoop job, which pigstream cannot do",
 }
-"""Rules that parse but have no syntax tree."""
+"""Rules that parse but have no syntax tree. Macros are expanded before parsing."""
 
 # Hints choose among Pig's algorithms, and never change the rows.
 _JOIN_HINTS = ("replicated", "repl", "hash", "default", "bloom", "skewed", "merge", "merge-sparse")
@@ -35,8 +28,8 @@ _GROUP_HINTS = ("collected", "merge", "regular")
 @v_args(meta=True, inline=True)
 class StatementBuilder(ExpressionBuilder):
     def __default__(self, data: str, children: list[Any], meta: Meta) -> Tree[Token]:
-        if data in NOT_BUILT:
-            raise unsupported(NOT_BUILT[data], self.at(meta))
+        if data in _REFUSED:
+            raise ScriptError(_REFUSED[data], place=self.at(meta))
         return Tree(data, children, meta)
 
     def script(self, meta: Meta, *statements: s.Statement) -> list[s.Statement]:
@@ -84,9 +77,9 @@ class StatementBuilder(ExpressionBuilder):
     def keyed(self, meta: Meta, input: s.Relation, key: Any, mode: Token | None) -> s.Keyed:
         match key:
             case Token(type="ANY"):
-                raise unsupported("GROUP ANY", self.at(key))
+                keys: tuple[s.Expression, ...] = (s.Constant(self.at(key), 0, Atom.INT),)
             case Token():
-                keys: tuple[s.Expression, ...] = ()
+                keys = ()
             case s.Call(function="()"):
                 keys = key.arguments
             case _:
@@ -108,6 +101,21 @@ class StatementBuilder(ExpressionBuilder):
 
     def foreach(self, meta: Meta, input: s.Relation, items: tuple[s.Item, ...]) -> s.Foreach:
         return s.Foreach(self.at(meta), input, items)
+
+    def foreach_block(
+        self, meta: Meta, input: s.Relation, block: Tree[Any], items: tuple[s.Item, ...]
+    ) -> s.Foreach:
+        nested: Any = block.children
+        return s.Foreach(self.at(meta), input, items, tuple(nested))
+
+    def nested(self, meta: Meta, name: Token, value: s.Expression | s.Relation) -> s.Nested:
+        return s.Nested(self.at(meta), str(name), value)
+
+    def nested_bag(self, meta: Meta, value: s.Expression) -> s.Bag:
+        return s.Bag(self.at(meta), value)
+
+    def named_bag(self, meta: Meta, bag: s.Reference, *members: s.Reference) -> s.Bag:
+        return s.Bag(self.at(meta), self.dot(meta, bag, *members) if members else bag)
 
     def filter(self, meta: Meta, input: s.Relation, condition: s.Expression) -> s.Filter:
         return s.Filter(self.at(meta), input, condition)
@@ -133,13 +141,60 @@ class StatementBuilder(ExpressionBuilder):
         self, meta: Meta, input: s.Relation, keys: tuple[s.SortKey, ...], using: s.Using | None
     ) -> s.Order:
         if using:
-            raise unsupported("ORDER with a comparator", using.place)
+            hint = "compute a key with FOREACH, and order by that"
+            raise ScriptError("a comparator is a Java class", hint, using.place)
         return s.Order(self.at(meta), input, keys)
 
     def limit(self, meta: Meta, input: s.Relation, count: s.Expression) -> s.Limit:
         return s.Limit(self.at(meta), input, count)
 
+    def rank(
+        self, meta: Meta, input: s.Relation, keys: tuple[s.SortKey, ...] | None, dense: Token | None
+    ) -> s.Rank:
+        return s.Rank(self.at(meta), input, keys or (), dense is not None)
+
+    def cube(self, meta: Meta, input: s.Relation, *parts: Any) -> s.Cube:
+        kinds = ((part.children[0].lower(), part.children[1]) for part in parts)
+        return s.Cube(self.at(meta), input, tuple(kinds))
+
+    def sample(self, meta: Meta, input: s.Relation, share: s.Expression) -> s.Sample:
+        return s.Sample(self.at(meta), input, share)
+
+    def stream(
+        self, meta: Meta, input: s.Relation, command: Token, declared: Declarations | None
+    ) -> s.Stream:
+        named = command.type == "NAME"
+        through = str(command) if named else self.define_command(meta, command, command)
+        return s.Stream(self.at(meta), input, through, declared)
+
+    def command_stream(self, meta: Meta, file: Any, using: s.Using | None) -> s.Channel:
+        return s.Channel(
+            self.at(meta), self.unquote(file) if isinstance(file, Token) else None, using
+        )
+
     # Statements
+
+    def assert_(
+        self, meta: Meta, input: s.Alias, condition: s.Expression, message: Token | None
+    ) -> s.Assign:
+        checked = s.Assert(
+            self.at(meta), input, condition, self.unquote(message) if message else None
+        )
+        return s.Assign(self.at(meta), {input.name: checked})
+
+    def define_command(
+        self, meta: Meta, name: Token, text: Token, *clauses: Any
+    ) -> s.DefineCommand:
+        given: dict[str, Any] = {}
+        for keyword, *parts in (clause.children for clause in clauses):
+            if keyword.lower() in given:
+                raise ScriptError(f"{keyword.upper()} is given twice", place=self.at(keyword))
+            given[keyword.lower()] = next((p for p in parts if not isinstance(p, Token)), None)
+        files = (*(given.get("ship") or ()), *(given.get("cache") or ()))
+        using = s.Using(self.at(text), text[1:-1], ())
+        return s.DefineCommand(
+            self.at(meta), str(name), using, files, given.get("input"), given.get("output")
+        )
 
     def assign(self, meta: Meta, name: Token, relation: s.Relation) -> s.Assign:
         return s.Assign(self.at(meta), {str(name): relation})

@@ -139,6 +139,22 @@ class Load(Relation):
 class Foreach(Relation):
     input: Relation
     items: tuple[Item, ...]
+    block: tuple[Nested, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Nested(Syntax):
+    """One statement of a FOREACH's block."""
+
+    name: str
+    value: Expression | Relation
+
+
+@dataclass(frozen=True, eq=False)
+class Bag(Relation):
+    """Within a block, a bag as the input of a nested operator."""
+
+    value: Expression
 
 
 @dataclass(frozen=True, eq=False)
@@ -185,6 +201,41 @@ class Limit(Relation):
     count: Expression
 
 
+@dataclass(frozen=True, eq=False)
+class Rank(Relation):
+    input: Relation
+    keys: tuple[SortKey, ...]
+    dense: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Cube(Relation):
+    input: Relation
+    parts: tuple[tuple[str, tuple[Expression, ...]], ...]
+    """`cube` or `rollup`, and its dimensions."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(Relation):
+    input: Relation
+    share: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Assert(Relation):
+    input: Relation
+    condition: Expression
+    message: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Stream(Relation):
+    input: Relation
+    command: DefineCommand | str
+    """The command, or the name that a DEFINE gave it."""
+    declared: tuple[Declared, ...] | None
+
+
 # Statements
 
 
@@ -222,6 +273,25 @@ class Register(Statement):
 class Define(Statement):
     name: str
     using: Using
+
+
+@dataclass(frozen=True, eq=False)
+class Channel(Syntax):
+    """How rows get to a command, or from it."""
+
+    file: str | None
+    """None for stdin or stdout."""
+    using: Using | None
+
+
+@dataclass(frozen=True, eq=False)
+class DefineCommand(Define):
+    """`using.function` is the command's text."""
+
+    files: tuple[str, ...] = ()
+    """From SHIP and CACHE."""
+    input: Channel | None = None
+    output: Channel | None = None
 
 
 @dataclass(frozen=True, eq=False)
