@@ -3,10 +3,12 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from pigstream.functions.casts.times import in_zone
+from pigstream.functions.casts.zones import default_zone
 from pigstream.functions.signatures import fixed
 from pigstream.model.errors import ScriptError
 from pigstream.model.functions import Builtin, Kernel
-from pigstream.model.types import Atom, form
+from pigstream.model.types import Atom
 
 _DIRECTIVES = {
     "yy": "%y",
@@ -63,19 +65,18 @@ def batch_time(name: str, interval: int, batches_on: int) -> Kernel:
     """The start of the batch that comes so many after the one whose number it is given."""
 
     def build(batch: pl.Expr) -> pl.Expr:
-        return ((batch + batches_on) * interval).cast(form(Atom.DATETIME))
+        return in_zone((batch + batches_on) * interval)
 
     return Kernel(name, (Atom.LONG,), Atom.DATETIME, build)
 
 
 def fixed_time(milliseconds: int, settings: Mapping[str, str]) -> Kernel:
-    return Kernel(
-        "CurrentTime", (), Atom.DATETIME, lambda: pl.lit(milliseconds, form(Atom.DATETIME))
-    )
+    zone = default_zone(settings)
+    return Kernel("CurrentTime", (), Atom.DATETIME, lambda: in_zone(pl.lit(milliseconds), zone))
 
 
 def _milliseconds(moment: pl.Expr) -> pl.Expr:
-    return moment.cast(pl.Int64)
+    return moment.struct["instant"]
 
 
 BUILTINS: dict[str, Builtin] = {

@@ -1,6 +1,7 @@
 """Taking tuples and bags apart and putting them together, in the forms that `form` gives them."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -46,3 +47,26 @@ def by_column(
 ) -> pl.Expr:
     """A pure step that looks at a whole column to see how little work it can do."""
     return value.map_batches(convert, result, is_elementwise=True)
+
+
+def for_each(
+    choice: pl.Expr,
+    value: pl.Expr,
+    build: Callable[[Any, pl.Expr], pl.Expr | None],
+    result: pl.DataType,
+) -> pl.Expr:
+    """Builds an expression for each distinct choice, such as a pattern, and gives it its rows.
+
+    A null choice gives null, and so does one for which `build` gives None.
+    """
+
+    def convert(pairs: pl.Series) -> pl.Series:
+        rows = pairs.struct.unnest().with_row_index("row")
+        parts = [pl.DataFrame(schema={"row": rows["row"].dtype, "value": result})]
+        for (chosen,), part in rows.group_by("choice"):
+            built = None if chosen is None else build(chosen, pl.col("value"))
+            parts.append(part.select("row", value=pl.lit(None, result) if built is None else built))
+        whole = pl.concat(parts)
+        return (whole.sort("row") if len(parts) > 2 else whole)["value"]
+
+    return by_column(pl.struct(choice=choice, value=value), convert, result)

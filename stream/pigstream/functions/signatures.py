@@ -6,13 +6,13 @@ import polars as pl
 
 from pigstream.model.errors import ScriptError
 from pigstream.model.functions import Builtin, Call, Kernel
-from pigstream.model.types import NUMBERS, UNTYPED, Atom, Type
+from pigstream.model.types import ALL_NUMBERS, UNTYPED, Atom, Type
 
 
 def fits(given: Type, parameter: Type) -> bool:
     """Whether Pig casts one to the other without being asked."""
-    if given in NUMBERS and parameter in NUMBERS:
-        return NUMBERS.index(given) <= NUMBERS.index(parameter)
+    if given in ALL_NUMBERS and parameter in ALL_NUMBERS:
+        return ALL_NUMBERS.index(given) <= ALL_NUMBERS.index(parameter)
     return given == parameter or given in UNTYPED or given is Atom.NULL
 
 

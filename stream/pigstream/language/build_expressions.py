@@ -8,7 +8,7 @@ from lark.tree import Meta
 
 from pigstream.language import syntax as s
 from pigstream.language.builder import Builder
-from pigstream.model.errors import ScriptError, unsupported
+from pigstream.model.errors import ScriptError
 from pigstream.model.types import UNKNOWN_MEMBERS, Atom, BagOf, MapOf, Member, TupleOf, Type
 
 Expressions = tuple[s.Expression, ...]
@@ -38,8 +38,6 @@ class ExpressionBuilder(Builder):
         return fields
 
     def atom_type(self, meta: Meta, word: Token) -> Atom:
-        if word.lower() != "bytearray" and word.upper() not in Atom.__members__:
-            raise unsupported(f"the type {word}", self.at(meta))
         return Atom.BYTES if word.lower() == "bytearray" else Atom[word.upper()]
 
     def tuple_type(self, meta: Meta, fields: tuple[s.Declared, ...] | None) -> TupleOf:
@@ -67,11 +65,14 @@ class ExpressionBuilder(Builder):
     def field_range(self, meta: Meta, first: s.Reference, last: s.Reference) -> s.FieldRange:
         return s.FieldRange(self.at(meta), first, last)
 
-    def number(self, meta: Meta, token: Token) -> s.Constant:
+    def number(self, meta: Meta, token: Token) -> s.Constant | s.Cast:
         place = self.at(meta)
         digits, suffix = re.split("(bi|bd|l|f|)$", token.lower(), maxsplit=1)[:2]
         if suffix in ("bi", "bd"):
-            raise unsupported("a biginteger or bigdecimal constant", place)
+            type = Atom.BIGINTEGER if suffix == "bi" else Atom.BIGDECIMAL
+            if type is Atom.BIGINTEGER and not digits.isdigit():
+                raise ScriptError(f"{token} is not a biginteger", "end it with BD", place)
+            return s.Cast(place, type, s.Constant(place, digits, Atom.CHARARRAY))
         if suffix == "f" or not (digits.isdigit() or suffix):
             return s.Constant(place, float(digits), Atom.FLOAT if suffix else Atom.DOUBLE)
         if not digits.isdigit() or len(digits) > 19 or int(digits) > 1 << 63:

@@ -26,13 +26,17 @@ class Atom(enum.Enum):
     CHARARRAY = 55
     VARIANT = 60
     """A bytearray from a map or a UDF: a value of any type, tagged with that type."""
+    BIGINTEGER = 65
+    BIGDECIMAL = 70
 
     def __str__(self) -> str:
         return "bytearray" if self in UNTYPED else self.name.lower()
 
 
 NUMBERS = (Atom.INT, Atom.LONG, Atom.FLOAT, Atom.DOUBLE)
-"""In widening order."""
+"""The numbers that Polars holds as numbers, in widening order."""
+BIG = (Atom.BIGINTEGER, Atom.BIGDECIMAL)
+ALL_NUMBERS = (*NUMBERS, *BIG)
 UNTYPED = (Atom.BYTES, Atom.VARIANT)
 
 
@@ -105,7 +109,10 @@ _ATOMS: dict[Atom, pl.DataType] = {
     Atom.LONG: pl.Int64(),
     Atom.FLOAT: pl.Float32(),
     Atom.DOUBLE: pl.Float64(),
-    Atom.DATETIME: pl.Datetime("ms", "UTC"),
+    # Milliseconds since 1970 and ahead of UTC, and the zone's name unless it is a fixed offset.
+    Atom.DATETIME: pl.Struct({"instant": pl.Int64, "offset": pl.Int32, "zone": pl.String}),
+    # `order` sorts as the number does, and `text` is how Java prints it.
+    **dict.fromkeys(BIG, pl.Struct({"order": pl.String, "text": pl.String})),
     Atom.BYTES: pl.Binary(),
     Atom.CHARARRAY: pl.String(),
     # Sorting by these fields is Pig's order. `json` keeps a tuple, bag or map whole.

@@ -20,7 +20,7 @@ from pigstream.functions.nested import (
 )
 from pigstream.model.errors import ScriptError
 from pigstream.model.types import (
-    NUMBERS,
+    ALL_NUMBERS,
     UNTYPED,
     Atom,
     BagOf,
@@ -33,7 +33,7 @@ from pigstream.model.types import (
     is_ragged,
 )
 
-_INTERCHANGEABLE = (Atom.BOOLEAN, Atom.CHARARRAY, *NUMBERS)
+_INTERCHANGEABLE = (Atom.BOOLEAN, Atom.CHARARRAY, *ALL_NUMBERS)
 
 
 def cast(value: pl.Expr, source: Type, to: Type) -> pl.Expr:
@@ -106,8 +106,8 @@ def common_type(left: Type, right: Type) -> Type | None:
     if left in UNTYPED or right in UNTYPED:
         return next((t for t in (left, right) if t not in UNTYPED), Atom.VARIANT)
     match left, right:
-        case Atom(), Atom() if left in NUMBERS and right in NUMBERS:
-            return max(left, right, key=NUMBERS.index)
+        case Atom(), Atom() if left in ALL_NUMBERS and right in ALL_NUMBERS:
+            return max(left, right, key=ALL_NUMBERS.index)
         case (TupleOf(ours), TupleOf(theirs)) | (BagOf(ours), BagOf(theirs)):
             members = _common_members(ours, theirs)
             return (BagOf if isinstance(left, BagOf) else TupleOf)(members) if members else None

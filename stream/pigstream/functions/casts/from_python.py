@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from datetime import UTC, date, datetime, time
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import chain
 from types import NoneType
@@ -12,9 +12,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from pigstream.functions.casts import big
 from pigstream.functions.casts.atoms import BAG, MAP, TUPLE, cast_atom, variant
 from pigstream.functions.casts.printing import to_text
+from pigstream.functions.casts.to_python import EPOCH
+from pigstream.functions.casts.zones import zone_named
 from pigstream.model.types import (
+    BIG,
     UNKNOWN_MEMBERS,
     Atom,
     BagOf,
@@ -42,6 +46,7 @@ _KINDS: dict[Type, int] = {
     TupleOf(UNKNOWN_MEMBERS): TUPLE,
     BagOf(UNKNOWN_MEMBERS): BAG,
 }
+_MILLISECOND = timedelta(milliseconds=1)
 _SEQUENCES = (list, tuple, set, frozenset, np.ndarray)
 
 
@@ -162,6 +167,10 @@ def _classify(value: Any, to: Atom) -> tuple[Type, Any]:
             return Atom.INT, whole
         case int() as whole if to is not Atom.INT and -(1 << 63) <= whole < 1 << 63:
             return Atom.LONG, whole
+        case int() as whole if to in (Atom.VARIANT, *BIG):
+            return Atom.BIGINTEGER, Decimal(whole)
+        case Decimal() as number if to in (Atom.VARIANT, *BIG):
+            return Atom.BIGDECIMAL, number
         case int() | Decimal() as number:  # as text, so that what does not fit becomes null
             return Atom.BYTES, str(Decimal(number)).encode()
         case float() as real:
@@ -173,9 +182,9 @@ def _classify(value: Any, to: Atom) -> tuple[Type, Any]:
         case bytes() | bytearray() | memoryview():
             return Atom.BYTES, bytes(value)
         case datetime() as moment:
-            return Atom.DATETIME, moment.astimezone(UTC) if moment.tzinfo else _in_utc(moment)
+            return Atom.DATETIME, _datetime(moment)
         case date() as day:
-            return Atom.DATETIME, datetime.combine(day, time(), UTC)
+            return Atom.DATETIME, _datetime(datetime.combine(day, time()))
         case dict():
             return MapOf(Atom.VARIANT), value
         case tuple():
@@ -185,8 +194,15 @@ def _classify(value: Any, to: Atom) -> tuple[Type, Any]:
     return Atom.NULL, None
 
 
-def _in_utc(moment: datetime) -> datetime:
-    return moment.replace(tzinfo=UTC)
+def _datetime(moment: datetime) -> dict[str, Any]:
+    """One without a zone is in UTC."""
+    offset, name = moment.utcoffset() or timedelta(), getattr(moment.tzinfo, "key", None) or ""
+    instant = moment.replace(tzinfo=None) - EPOCH - offset
+    return {
+        "instant": instant // _MILLISECOND,
+        "offset": offset // _MILLISECOND,
+        "zone": name if zone_named(name) else "",
+    }
 
 
 def _convert(values: list[Any], source: Type, to: Atom, depth: int) -> tuple[pl.Series, set[int]]:
@@ -194,9 +210,8 @@ def _convert(values: list[Any], source: Type, to: Atom, depth: int) -> tuple[pl.
     if source is Atom.NULL:
         return pl.Series("value", values, form(to)), set()
     if isinstance(source, Atom):
-        frame = pl.DataFrame({"value": pl.Series(values, dtype=form(source))})
-        if to is Atom.DATETIME and source is Atom.LONG:
-            return frame["value"].cast(form(to)), set()
+        column = big.column_of(values) if source in BIG else pl.Series(values, dtype=form(source))
+        frame = column.to_frame("value")
         return frame.select(value=cast_atom(value, source, to)).to_series(), set()
     spelled = pl.Series("value", map(_json, values), pl.String)
     if to is not Atom.VARIANT:  # a text field that is given a structure holds it as JSON

@@ -5,16 +5,15 @@ from typing import Any
 
 import polars as pl
 
+from pigstream.functions.casts.big import parse_big
+from pigstream.functions.casts.time_parsing import iso_datetime as iso_datetime
+from pigstream.functions.casts.time_parsing import parse_iso
+from pigstream.functions.casts.zones import host_zone
 from pigstream.functions.nested import by_column
 from pigstream.model.types import Atom, BagOf, MapOf, TupleOf, Type, form, is_ragged
 
 JAVA_SPACE = "".join(map(chr, range(33)))
 _DECIMAL = r"^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)[fFdD]?$"
-_ISO_8601 = (
-    r"^([0-9]{4})(?:-([0-9]{1,2})(?:-([0-9]{1,2}))?)?"
-    r"(?:[T ](?:([0-9]{1,2})(?::([0-9]{1,2})(?::([0-9]{1,2})([.,][0-9]{1,9})?)?)?)?"
-    r"(Z|[+-][0-9]{2}(?::?[0-9]{2})?)?)?$"
-)
 
 
 def utf8(data: pl.Expr) -> pl.Expr:
@@ -41,7 +40,9 @@ def parse(text: pl.Expr, to: Atom, *, was_bytes: bool) -> pl.Expr:
             words = {"true": True, "false": False}
             return text.str.to_lowercase().replace_strict(words, default=None)
         case Atom.DATETIME:
-            return iso_datetime(text)
+            return parse_iso(text, host_zone())
+        case Atom.BIGINTEGER | Atom.BIGDECIMAL:
+            return parse_big(text, to)
     return text.cast(form(to))
 
 
@@ -86,23 +87,6 @@ def _floating(text: pl.Expr, to: pl.DataType) -> pl.Expr:
         return digits.fill_null(words).cast(to, strict=False)
 
     return by_column(text, convert, to)
-
-
-def iso_datetime(text: pl.Expr) -> pl.Expr:
-    """ISO 8601, down to a bare year. It is in UTC unless it says."""
-    part = [pl.field(str(group)) for group in range(1, 9)]
-    whole = pl.format(
-        "{}-{}-{}T{}:{}:{}{}{}",
-        part[0],
-        *(piece.fill_null("1") for piece in part[1:3]),
-        *(piece.fill_null("0") for piece in part[3:6]),
-        part[6].str.replace(",", ".", literal=True).fill_null(""),
-        part[7].fill_null("Z"),
-    )
-    spelled = text.str.extract_groups(_ISO_8601).struct.with_fields(whole=whole).struct["whole"]
-    return spelled.str.to_datetime(
-        "%Y-%m-%dT%H:%M:%S%.f%#z", time_unit="ms", time_zone="UTC", strict=False
-    )
 
 
 def parse_complex(text: str, to: Type) -> Any:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from pigstream.functions.casts.parsing import utf8
+from pigstream.functions.casts.times import iso_text
 from pigstream.functions.nested import by_column, unless_null, unpack, unpack_item
 from pigstream.model.types import Atom, BagOf, MapOf, Member, Ragged, TupleOf, Type
 
@@ -16,7 +17,9 @@ def to_text(value: pl.Expr, type: Type) -> pl.Expr:
         case Atom.FLOAT | Atom.DOUBLE:
             return by_column(value, _java_floats, pl.String())
         case Atom.DATETIME:
-            return value.dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ")
+            return iso_text(value)
+        case Atom.BIGINTEGER | Atom.BIGDECIMAL:
+            return value.struct["text"]
         case Atom.BYTES:
             return utf8(value)
         case Atom.VARIANT:

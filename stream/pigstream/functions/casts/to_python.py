@@ -2,14 +2,19 @@
 
 import json
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
+from decimal import Decimal
 from itertools import accumulate
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
 from pigstream.functions.casts.atoms import BAG, MAP, TUPLE
+from pigstream.functions.casts.big import numbers_in
 from pigstream.model.types import Atom, BagOf, MapOf, Ragged, TupleOf, Type, is_ragged
+
+EPOCH = datetime(1970, 1, 1)
 
 Bytes = Callable[[bytes], Any]
 
@@ -21,6 +26,12 @@ def to_values(column: pl.Series, type: Type, wrap: Bytes | None = None) -> list[
             return [value and _untag(value, wrap) for value in column.to_list()]
         case Atom.BYTES if wrap:
             return [None if value is None else wrap(value) for value in column.to_list()]
+        case Atom.DATETIME:
+            return [value and _datetime(**value) for value in column.to_list()]
+        case Atom.BIGINTEGER:
+            return [None if number is None else int(number) for number in numbers_in(column)]
+        case Atom.BIGDECIMAL:
+            return numbers_in(column)
         case Atom():
             return column.to_list()
         case TupleOf(members):
@@ -37,6 +48,16 @@ def to_values(column: pl.Series, type: Type, wrap: Bytes | None = None) -> list[
             return _regroup(column, to_values(_flat(column), type.entries.item, wrap), dict)
         case Ragged():
             return _regroup(column, to_values(_flat(column), type.item, wrap), tuple)
+
+
+def _datetime(instant: int, offset: int, zone: str) -> datetime | None:
+    """Python has only the years 1 to 9999."""
+    try:
+        fixed = timezone(timedelta(milliseconds=offset))
+        moment = (EPOCH + timedelta(milliseconds=instant + offset)).replace(tzinfo=fixed)
+        return moment.astimezone(ZoneInfo(zone)) if zone else moment
+    except OverflowError:
+        return None
 
 
 def _flat(lists: pl.Series) -> pl.Series:
@@ -61,8 +82,10 @@ def _untag(value: dict[str, Any], wrap: Bytes | None) -> Any:
             return wrap(text) if wrap else text
         case Atom.BOOLEAN:
             return text == b"true"
-        case Atom.INT | Atom.LONG:
+        case Atom.INT | Atom.LONG | Atom.BIGINTEGER:
             return int(text)
+        case Atom.BIGDECIMAL:
+            return Decimal(text.decode())
         case Atom.FLOAT | Atom.DOUBLE:
             return value["number"]
         case Atom.DATETIME:

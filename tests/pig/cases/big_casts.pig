@@ -1,0 +1,17 @@
+big = LOAD '$data/big.tsv' AS (d:bigdecimal, i:biginteger);
+from_decimal = FOREACH big GENERATE (int)d AS a, (long)d AS b, (float)d AS c, (double)d AS e, (chararray)d AS f, (biginteger)d AS g, (boolean)d AS h;
+STORE from_decimal INTO '$out/from_decimal';
+from_integer = FOREACH big GENERATE (int)i AS a, (long)i AS b, (double)i AS e, (chararray)i AS f, (bigdecimal)i AS g;
+STORE from_integer INTO '$out/from_integer';
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+to_big = FOREACH people GENERATE (bigdecimal)age AS a, (bigdecimal)score AS b, (biginteger)score AS c, (bigdecimal)(float)score AS d, (bigdecimal)'1e-9';
+STORE to_big INTO '$out/to_big';
+sorted_decimals = ORDER big BY d, i;
+STORE sorted_decimals INTO '$out/sorted_decimals';
+sorted_integers = ORDER big BY i DESC;
+STORE sorted_integers INTO '$out/sorted_integers';
+grouped = FOREACH (GROUP big BY i) GENERATE group, COUNT(big);
+STORE grouped INTO '$out/grouped';
+other = LOAD '$data/big.tsv' AS (d:bigdecimal, i:biginteger);
+joined = JOIN big BY i, other BY i;
+STORE joined INTO '$out/joined';
