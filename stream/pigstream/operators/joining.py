@@ -5,9 +5,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from pigstream.model.errors import JobError
+from pigstream.model.types import BagOf, Field, Member, columns
+from pigstream.operators.expressions import prepare
 from pigstream.operators.scope import Rows, Scope
+from pigstream.plan import expressions as e
 from pigstream.plan.cadence import serves_all_batches
-from pigstream.plan.nodes import Join, Scalar, Union
+from pigstream.plan.nodes import Attach, Group, Join, Node, Project, Scalar, Union
+
+_FOUND = "found"
 
 
 def _widest(inputs: Sequence[Rows]) -> Scope:
@@ -31,8 +36,46 @@ def join(node: Join, inputs: Sequence[Rows]) -> Rows:
         rows.frame.with_columns(**{name: key.column for name, key in zip(keys, own, strict=True)})
         for rows, own in zip((left, right), node.keys, strict=True)
     )
-    frame = left_frame.join(right_frame, on=shared + keys, how=node.how, coalesce=True)
+    frame = left_frame.join(
+        right_frame, on=shared + keys, how=node.how, coalesce=True, nulls_equal=node.nulls_match
+    )
     return Rows(frame, scope)
+
+
+def attach(node: Attach, inputs: Sequence[Rows]) -> Rows:
+    rows, source = (rows.within(_widest(inputs)) for rows in inputs)
+    marked = source.frame.with_columns(pl.lit(True).alias(_FOUND))
+    keys = [*rows.scope.columns, *columns(node.keys)]
+    if keys:
+        frame = rows.frame.join(
+            marked, on=keys, how="left", nulls_equal=True, maintain_order="left"
+        )
+    else:  # the outer relation is a GROUP ALL
+        frame = rows.frame.with_columns(key=0).join(
+            marked.with_columns(key=0), on="key", how="left", maintain_order="left"
+        )
+    absent, present = _of_no_rows(node.inputs[1]), set(frame.collect_schema())
+    absent = {field: value for field, value in absent.items() if field.column in present}
+    rows, values = prepare(rows.having(frame), list(absent.values()))
+    return rows.adding(
+        {
+            field.column: pl.when(_FOUND).then(field.column).otherwise(value)
+            for field, value in zip(absent, values, strict=True)
+        }
+    )
+
+
+def _of_no_rows(node: Node) -> dict[Field, e.Expr]:
+    """What a group's fields would be if it had no rows."""
+    while isinstance(node, Project) and not node.computed:
+        node = node.input
+    if not isinstance(node, Group):
+        return {}
+    values: dict[Field, e.Expr] = {b.output: e.Literal(b.output.type, (), []) for b in node.bags}
+    for fold in node.folds:
+        empty = e.Literal(BagOf((Member(None, fold.argument.type),)), (), [])
+        values[fold.output] = e.Reduce(fold.output.type, (empty,), fold.aggregate, 0)
+    return values
 
 
 def union(node: Union, inputs: Sequence[Rows]) -> Rows:

@@ -1,29 +1,40 @@
-"""ORDER and LIMIT. Null is the smallest value."""
+"""ORDER, LIMIT and RANK. Null is the smallest value."""
 
 import polars as pl
 
-from pigstream.model.types import columns
+from pigstream.model.types import Schema, columns
 from pigstream.operators.expressions import prepare
 from pigstream.operators.scope import Rows
-from pigstream.plan.nodes import Limit, Order
+from pigstream.plan.nodes import Limit, Order, Rank
 
 
 def order(node: Order, rows: Rows) -> Rows:
     descending = [*(False for _ in rows.scope.columns), *node.descending]
     keys = [*rows.scope.columns, *columns(node.keys)]
     rows = rows.having(rows.frame.sort(keys, descending=descending, nulls_last=descending))
-    return rows if node.limit is None else _first(rows, node.limit)
+    return rows if node.limit is None else _first(rows, node.limit, node.within)
 
 
 def limit(node: Limit, rows: Rows) -> Rows:
     rows, (count,) = prepare(rows, [node.count])
-    return _first(rows, count)
+    return _first(rows, count, node.within)
 
 
-def _first(rows: Rows, count: int | pl.Expr) -> Rows:
-    position = pl.int_range(pl.len())
-    if rows.scope.columns:
-        position = position.over(rows.scope.columns)
-    elif isinstance(count, int):
+def rank(node: Rank, rows: Rows) -> Rows:
+    number = position = pl.int_range(1, pl.len() + 1)
+    if node.keys:
+        changes = (pl.col(key).ne_missing(pl.col(key).shift()) for key in columns(node.keys))
+        starts = pl.any_horizontal(position == 1, *changes)
+        number = starts.cum_sum() if node.dense else pl.when(starts).then(position).forward_fill()
+    return rows.adding({node.output.column: _each(rows, number, ()).cast(pl.Int64)})
+
+
+def _first(rows: Rows, count: int | pl.Expr, within: Schema) -> Rows:
+    if isinstance(count, int) and not rows.scope.columns and not within:
         return rows.having(rows.frame.head(min(count, 2**32 - 1)))
-    return rows.having(rows.frame.filter(position < count))
+    return rows.having(rows.frame.filter(_each(rows, pl.int_range(pl.len()), within) < count))
+
+
+def _each(rows: Rows, value: pl.Expr, within: Schema) -> pl.Expr:
+    parts = [*rows.scope.columns, *columns(within)]
+    return value.over(parts) if parts else value

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -51,12 +50,17 @@ class Plan:
     @cached_property
     def needed(self) -> dict[Node, set[Field]]:
         """The fields of each node that something downstream uses."""
-        needed: dict[Node, set[Field]] = defaultdict(set)
+        needed: dict[Node, set[Field]] = {output: set() for output in self.outputs}
         for node in reversed(self.nodes):
+            if node not in needed:
+                continue  # only a node that is itself of no use reads it
             pruned = node.pruned(needed[node])
-            wanted = needed[node] | (set() if pruned in node.inputs else pruned.reads())
+            if pruned in node.inputs:
+                needed.setdefault(pruned, set()).update(needed[node])
+                continue
+            wanted = needed[node] | pruned.reads()
             for input in node.inputs:
-                needed[input] |= wanted.intersection(input.fields)
+                needed.setdefault(input, set()).update(wanted.intersection(input.fields))
         return needed
 
     def rewritten(self, rule: Rule) -> Plan:

@@ -202,7 +202,20 @@ class Check(Node):
         return self if self.guards is None or self.guards in needed else self.input
 
 
-ROW_WISE = (Project, Filter, Flatten, CallUdf, Check)
+@dataclass(frozen=True, eq=False)
+class Draw(Node):
+    """Adds a random double, or a unique chararray. A node, so that each row draws only once."""
+
+    output: Field
+
+    def _fields(self) -> Schema:
+        return (*self.input.fields, self.output)
+
+    def pruned(self, needed: Set[Field]) -> Node:
+        return self if self.output in needed else self.input
+
+
+ROW_WISE = (Project, Filter, Flatten, CallUdf, Check, Draw)
 
 
 # By key
@@ -285,12 +298,37 @@ class Join(Node):
 
     how: Literal["inner", "left", "right", "full"]
     keys: tuple[Schema, Schema]
+    nulls_match: bool = False
 
     def _fields(self) -> Schema:
         return self.inputs[0].fields + self.inputs[1].fields
 
     def reads(self) -> set[Field]:
         return {*self.keys[0], *self.keys[1]}
+
+
+@dataclass(frozen=True, eq=False)
+class Attach(Node):
+    """Adds to each row of its first input the one row of its second that has the same keys.
+
+    Both have those very fields, and nulls match. If the second is a group and has no such row, its
+    bags are empty. This is how a nested FOREACH gets back to its outer rows.
+    """
+
+    keys: Schema
+
+    @property
+    def attached(self) -> Schema:
+        return tuple(field for field in self.inputs[1].fields if field not in self.keys)
+
+    def _fields(self) -> Schema:
+        return self.input.fields + self.attached
+
+    def reads(self) -> set[Field]:
+        return set(self.keys)
+
+    def pruned(self, needed: Set[Field]) -> Node:
+        return self if any(field in needed for field in self.attached) else self.input
 
 
 # Whole batches
@@ -333,18 +371,69 @@ class Union(Node):
 class Order(Node):
     keys: Schema
     descending: tuple[bool, ...]
+    within: Schema = ()
+    """Rows are in order only among those that agree on these."""
     limit: int | None = None
 
     def reads(self) -> set[Field]:
-        return set(self.keys)
+        return {*self.keys, *self.within}
 
 
 @dataclass(frozen=True, eq=False)
 class Limit(Node):
     count: Expr
+    within: Schema = ()
 
     def map_expressions(self, change: Change) -> Node:
         return replace(self, count=change(self.count))
+
+    def reads(self) -> set[Field]:
+        return super().reads() | set(self.within)
+
+
+@dataclass(frozen=True, eq=False)
+class Rank(Node):
+    """Numbers its input's rows from 1, in order. Neighbours with the same keys share a number."""
+
+    output: Field
+    keys: Schema = ()
+    dense: bool = False
+
+    def _fields(self) -> Schema:
+        return (*self.input.fields, self.output)
+
+    def reads(self) -> set[Field]:
+        return set(self.keys)
+
+    def pruned(self, needed: Set[Field]) -> Node:
+        return self if self.output in needed else self.input
+
+
+@dataclass(frozen=True)
+class Channel:
+    """How rows get to a command, or from it."""
+
+    file: str | None
+    delimiter: str
+
+
+@dataclass(frozen=True, eq=False)
+class Pipe(Node):
+    """STREAM: a batch's rows through one run of a command."""
+
+    command: str
+    files: tuple[str, ...]
+    """To put in the command's folder: a path, or `path#name`."""
+    sent: Schema
+    outputs: Schema
+    sending: Channel
+    receiving: Channel
+
+    def _fields(self) -> Schema:
+        return self.outputs
+
+    def reads(self) -> set[Field]:
+        return set(self.sent)
 
 
 # Outputs

@@ -10,6 +10,7 @@ from pigstream.model.types import Schema
 from pigstream.plan.graph import Plan
 from pigstream.plan.nodes import (
     ROW_WISE,
+    Attach,
     Cadence,
     Group,
     Join,
@@ -18,6 +19,8 @@ from pigstream.plan.nodes import (
     Lookup,
     Node,
     Order,
+    Pipe,
+    Rank,
     Scalar,
     View,
 )
@@ -111,8 +114,13 @@ def _edge(node: Node, side: int, source: Bolt) -> Edge:
             combiner = None if node.bags or isinstance(node, View) else node
             return Edge(source, "fields" if node.keys else "global", node.keys, combiner)
         case Order():
-            return Edge(source, "global", combiner=None if node.limit is None else node)
+            top_k = None if node.limit is None else node
+            return Edge(source, "fields" if node.within else "global", node.within, top_k)
         case Limit():
+            return Edge(source, "fields" if node.within else "global", node.within)
+        case Attach():
+            return Edge(source, "fields" if node.keys else "global", node.keys)
+        case Rank() | Pipe():
             return Edge(source, "global")
         case Join() if node.keys[side]:
             return Edge(source, "fields", node.keys[side])

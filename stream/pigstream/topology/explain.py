@@ -7,6 +7,7 @@ from typing import Any
 from pigstream.model.connectors import Stream
 from pigstream.model.options import format_duration
 from pigstream.model.types import Field
+from pigstream.plan import expressions as e
 from pigstream.plan import nodes as n
 from pigstream.plan.cadence import read_whole
 from pigstream.topology.bolts import Bolt, Edge, Topology
@@ -64,7 +65,7 @@ def cost_notes(topology: Topology) -> list[str]:
 
 
 def _component(bolt: Bolt) -> dict[str, Any]:
-    steps = [_does(node) for node in bolt.nodes]
+    steps = [_does(node) + _slow_parts(node) for node in bolt.nodes]
     return {
         "id": bolt.number,
         "role": "bolt" if bolt.edges else "spout",
@@ -96,6 +97,12 @@ def _names(fields: Sequence[Field]) -> list[str]:
     return [field.name or f"key {position + 1}" for position, field in enumerate(fields)]
 
 
+def _slow_parts(node: n.Node) -> str:
+    parts = (part for root in node.expressions() for part in e.walk(root))
+    names = sorted({p.kernel.name for p in parts if isinstance(p, e.Apply) and p.kernel.per_row})
+    return f" (row by row in Python: {', '.join(names)})" if names else ""
+
+
 def _does(node: n.Node) -> str:
     match node:
         case n.Load():
@@ -108,6 +115,8 @@ def _does(node: n.Node) -> str:
             makes = [fold.aggregate.name for fold in node.folds] + ["bag"] * len(node.bags)
             verb = "view" if isinstance(node, n.View) else node.verb
             return f"{verb}: {', '.join(makes)}" if makes else verb
+        case n.Pipe():
+            return f"stream through `{node.command}`"
         case n.Lookup():
             return "join by probing a view"
         case n.Join():

@@ -15,6 +15,7 @@ from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import nodes as n
 from pigstream.topology import combiners
 from pigstream.topology.bolts import Bolt, Edge, Handoff, Topology
+from pigstream.topology.pipes import pipe
 from pigstream.topology.ranges import Ranges
 from pigstream.topology.rejects import Rejects
 
@@ -110,6 +111,12 @@ class Flow:
                 return combiners.finish(node, combined)
             case n.Limit():
                 return ordering.limit(node, inputs[0])
+            case n.Rank():
+                return ordering.rank(node, inputs[0])
+            case n.Pipe():
+                return pipe(node, inputs[0], self._rejects)
+            case n.Attach():
+                return joining.attach(node, inputs)
             case n.Join():
                 return joining.join(node, inputs)
             case n.Union():
@@ -130,6 +137,8 @@ class Flow:
                 case n.CallUdf():
                     called = udf.call_udf(node, rows)
                     rows = rows.having(self._rejects.sift(node, called, rows.scope).drop(ERROR))
+                case n.Draw():
+                    rows = rowwise.draw(node, rows)
                 case n.Check():
                     rows = self._rejects.check(node, rows)
                 case _:

@@ -15,7 +15,7 @@ from pigstream.model.types import Atom, Member, columns
 from pigstream.operators.expressions import evaluate, prepare
 from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import expressions as e
-from pigstream.plan.nodes import CallUdf, Check, Load, Node, Store
+from pigstream.plan.nodes import CallUdf, Check, Load, Node, Pipe, Store
 
 SCHEMA = pl.Schema(
     {BATCH: pl.Int64, "line": pl.Int64, "origin": pl.String, "reason": pl.String, "data": pl.Binary}
@@ -104,7 +104,7 @@ def _shortened(data: bytes | None) -> str:
 def _data(node: Node, rows: Rows) -> tuple[pl.LazyFrame, pl.Expr]:
     """The record, the UDF's arguments, or the row that could not be written."""
     match node:
-        case Load():
+        case Load() | Pipe():
             return rows.frame, pl.col(RAW)
         case CallUdf():
             values = list(node.arguments) or [e.null(Atom.CHARARRAY)]

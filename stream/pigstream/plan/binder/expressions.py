@@ -39,7 +39,7 @@ class Rows(Steps):
     def __init__(self, context: Context, relation: Relation) -> None:
         super().__init__(context, relation.node)
         self.relation = relation
-        self._bound: dict[s.Expression, Named] = {}
+        self._bound: dict[s.Expression, tuple[Guard, Named]] = {}
 
     def condition(self, syntax: s.Expression, guard: Guard = ALWAYS) -> e.Expr:
         value = self.value(syntax, guard)
@@ -49,6 +49,16 @@ class Rows(Steps):
 
     def value(self, syntax: s.Expression, guard: Guard = ALWAYS) -> e.Expr:
         return self.named(syntax, guard).value
+
+    def whole_relation_value(
+        self, syntax: s.Expression, types: Sequence[Atom], what: str
+    ) -> e.Expr:
+        """A constant or a scalar. In a block, it may also be a field of the outer row."""
+        value = self.value(syntax)
+        if value.type not in (*types, *UNTYPED) or e.fields_in(value) & {*self.relation.schema}:
+            hint = "give a number, or a scalar such as totals.n / 10"
+            raise ScriptError(f"this is not {what}", hint, syntax.place)
+        return e.cast(value, types[-1]) if value.type in UNTYPED else value
 
     def spread(self, syntaxes: Sequence[s.Expression], guard: Guard = ALWAYS) -> list[Named]:
         """With `*` and ranges standing for their fields."""
@@ -63,16 +73,18 @@ class Rows(Steps):
         ]
 
     def named(self, syntax: s.Expression, guard: Guard = ALWAYS) -> Named:
-        """The subject of a CASE appears in every arm, and is bound once."""
-        if syntax not in self._bound:
-            self._bound[syntax] = self._bind(syntax, guard)
-        return self._bound[syntax]
+        """What is written once and used often, such as the subject of a CASE, is bound once."""
+        bound_under, named = self._bound.get(syntax, (None, None))
+        if bound_under is None or guard.tests[: len(bound_under.tests)] != bound_under.tests:
+            _, named = self._bound[syntax] = guard, self._bind(syntax, guard)
+        assert named is not None
+        return named
 
     def _bind(self, syntax: s.Expression, guard: Guard) -> Named:
         with located(syntax.place):
             match syntax:
                 case s.Reference():
-                    return self._field(self._position(syntax))
+                    return self.reference(syntax, guard)
                 case s.Constant(value=int(value)) if value >= 1 << 63:
                     raise ScriptError(f"{value} is not a long")
                 case s.Constant():
@@ -94,6 +106,18 @@ class Rows(Steps):
         raise EngineBug(f"cannot bind {syntax}")
 
     # Fields
+
+    def knows(self, name: str) -> bool:
+        enclosing = self.context.enclosing
+        return bool(matching(self.relation.schema, name) or (enclosing and enclosing.knows(name)))
+
+    def reference(self, syntax: s.Reference, guard: Guard) -> Named:
+        enclosing, name = self.context.enclosing, syntax.key
+        outside = isinstance(name, str) and not matching(self.relation.schema, name)
+        if outside and enclosing and enclosing.knows(str(name)):
+            self.node, field = enclosing.lend(syntax, self.node)
+            return Named(field.name, e.column(field))
+        return self._field(self._position(syntax))
 
     def _position(self, reference: s.Reference) -> int:
         return find(self.relation.schema, reference, self.relation.alias)
@@ -121,7 +145,7 @@ class Rows(Steps):
     def _dot(self, syntax: s.Dot, guard: Guard) -> Named:
         match syntax.operand:
             case s.Reference(key=str(name)) if (
-                not matching(self.relation.schema, name) and name in self.context.aliases()
+                not self.knows(name) and name in self.context.aliases()
             ):
                 return self._scalar(syntax, name)
         whole = self.named(syntax.operand, guard)
@@ -141,7 +165,8 @@ class Rows(Steps):
         )
 
     def _scalar(self, syntax: s.Dot, alias: str) -> Named:
-        source = Rows(self.context, self.context.relation(s.Alias(syntax.place, alias)))
+        relation = self.context.relation(s.Alias(syntax.place, alias))
+        source = Rows(replace(self.context, within=(), enclosing=None), relation)
         if len(syntax.members) > 1:
             raise ScriptError(f"{alias} is a relation, and gives one field at a time")
         named = source.named(syntax.members[0])

@@ -1,4 +1,4 @@
-"""FOREACH and FILTER."""
+"""FOREACH, FILTER, ASSERT and SAMPLE."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,6 +7,7 @@ from pigstream.functions.bags import AS_ROWS
 from pigstream.language import syntax as s
 from pigstream.model.errors import ScriptError, located
 from pigstream.model.types import (
+    NUMBERS,
     Atom,
     BagOf,
     Field,
@@ -20,7 +21,8 @@ from pigstream.model.types import (
 from pigstream.plan import expressions as e
 from pigstream.plan.binder.expressions import Rows
 from pigstream.plan.binder.relation import Context, Relation, prefixed
-from pigstream.plan.binder.steps import Named
+from pigstream.plan.binder.steps import ALWAYS, Named
+from pigstream.plan.binder.volatile import draw
 from pigstream.plan.nodes import Filter, Flatten
 
 
@@ -30,8 +32,28 @@ def bind_filter(context: Context, syntax: s.Filter) -> Relation:
     return context.made(Filter(context.origin, (rows.node,), condition), rows.relation.schema)
 
 
-def bind_foreach(context: Context, syntax: s.Foreach) -> Relation:
+def bind_assert(context: Context, syntax: s.Assert) -> Relation:
     rows = Rows(context, context.relation(syntax.input))
+    holds = rows.condition(syntax.condition)
+    said = f": {syntax.message}" if syntax.message else ""
+    violated = e.Literal(Atom.CHARARRAY, (), f"the assertion is violated{said}")
+    arms = (e.operate("is null", holds), violated, holds, e.null(Atom.CHARARRAY), violated)
+    rows.check(e.Choose(Atom.CHARARRAY, arms), rows.relation.row, ALWAYS, None)
+    return context.made(rows.node, rows.relation.schema)
+
+
+def bind_sample(context: Context, syntax: s.Sample) -> Relation:
+    rows = Rows(context, context.relation(syntax.input))
+    share = rows.whole_relation_value(syntax.share, NUMBERS, "a share of the rows")
+    chosen = e.operate("<", draw(rows, Atom.DOUBLE), e.cast(share, Atom.DOUBLE))
+    return context.made(Filter(context.origin, (rows.node,), chosen), rows.relation.schema)
+
+
+def bind_foreach(context: Context, syntax: s.Foreach) -> Relation:
+    return generate(Rows(context, context.relation(syntax.input)), syntax)
+
+
+def generate(rows: Rows, syntax: s.Foreach) -> Relation:
     # Every item is computed once for each input row, before any FLATTEN multiplies the rows.
     items = [rows.spread([item.expression]) for item in syntax.items]
     plain = [

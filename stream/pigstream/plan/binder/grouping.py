@@ -16,7 +16,7 @@ from pigstream.plan.nodes import Filter, Gather, Group, Node, Project, Union
 
 def bind_distinct(context: Context, syntax: s.Distinct) -> Relation:
     input = context.relation(syntax.input)
-    node = Group(context.origin, (input.node,), "distinct", unique(input.schema))
+    node = Group(context.origin, (input.node,), "distinct", unique(context.within + input.schema))
     return context.made(node, input.schema)
 
 
@@ -36,7 +36,14 @@ def bind_group(context: Context, syntax: s.Group) -> Relation:
                 filled = e.operate(">", count, e.Literal(Atom.LONG, (), 0))
                 node = Filter(context.origin, (node,), filled)
 
-    parts = [Named(key.name, e.column(field)) for key, field in zip(keys[0], fields, strict=True)]
+    return grouped(
+        context, node, [f.named(k.name) for k, f in zip(keys[0], fields, strict=True)], bags
+    )
+
+
+def grouped(context: Context, node: Node, keys: Sequence[Field], bags: Sequence[Field]) -> Relation:
+    """A group's rows as the script sees them: `group`, and then the bags."""
+    parts = [Named(key.name, e.column(key)) for key in keys]
     group = e.Literal(Atom.CHARARRAY, (), "all") if not parts else _as_one(parts)
     outputs = [Named("group", group), *(Named(bag.name, e.column(bag)) for bag in bags)]
     return generated(Rows(context, context.made(node, node.fields)), outputs)

@@ -41,7 +41,7 @@ def bind_join(context: Context, syntax: s.Join) -> Relation:
 
 def bind_cross(context: Context, syntax: s.Cross) -> Relation:
     sides = [Rows(context, input) for input in distinct_inputs(context, syntax.inputs, "CROSS")]
-    return _join(context, sides, [[] for _ in sides], "inner")
+    return _join(context, sides, [list(map(e.column, context.within)) for _ in sides], "inner")
 
 
 def _join(
@@ -62,7 +62,13 @@ def _join(
         if joined is None:
             joined, first_keys = node, key_fields
         else:
-            joined = Join(context.origin, (joined, node), how, (first_keys, key_fields))
+            joined = Join(
+                context.origin,
+                (joined, node),
+                how,
+                (first_keys, key_fields),
+                context.enclosing is not None,
+            )
         for field in side.relation.schema:
             value = e.relabel(e.column(copies.get(field, field)), field.type)
             outputs.append(Named(prefixed(side.relation.alias, field.name), value))

@@ -2,12 +2,25 @@
 
 from pigstream.language import syntax as s
 from pigstream.model.errors import EngineBug
-from pigstream.plan.binder import foreach, grouping, joining, ordering
+from pigstream.plan.binder import cubes, foreach, grouping, joining, ordering, pipes
+from pigstream.plan.binder.blocks import Block
 from pigstream.plan.binder.relation import Context, Relation
 
 
 def bind_operator(context: Context, syntax: s.Relation) -> Relation:
     match syntax:
+        case s.Foreach() if syntax.block:
+            return foreach.generate(Block(context, syntax, bind_operator), syntax)
+        case s.Assert():
+            return foreach.bind_assert(context, syntax)
+        case s.Sample():
+            return foreach.bind_sample(context, syntax)
+        case s.Rank():
+            return ordering.bind_rank(context, syntax)
+        case s.Cube():
+            return cubes.bind_cube(context, syntax)
+        case s.Stream():
+            return pipes.bind_stream(context, syntax)
         case s.Foreach():
             return foreach.bind_foreach(context, syntax)
         case s.Filter():

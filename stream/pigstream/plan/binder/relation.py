@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from pigstream.functions.casts import common_type
 from pigstream.language import syntax as s
@@ -27,6 +28,15 @@ class Relation:
         return [e.column(field) for field in self.schema]
 
 
+class Enclosing(Protocol):
+    """The FOREACH around a nested operator, whose names the operator can see."""
+
+    def knows(self, name: str) -> bool: ...
+
+    def lend(self, reference: s.Reference, inner: Node) -> tuple[Node, Field]:
+        """The inner rows, with a field added that has this value of their outer row."""
+
+
 @dataclass(frozen=True)
 class Context:
     """The script as one statement sees it."""
@@ -38,6 +48,9 @@ class Context:
     settings: Mapping[str, str]
     interval: int
     streaming: bool
+    within: Schema = ()
+    """In a FOREACH's block: the fields that say which outer row an inner row belongs to."""
+    enclosing: Enclosing | None = None
 
     def made(self, node: Node, schema: Sequence[Field]) -> Relation:
         return Relation(node, tuple(schema), self.origin.alias)

@@ -11,7 +11,7 @@ def probe_views(plan: Plan) -> Plan:
 
 
 def _probe(node: Node) -> Node:
-    if isinstance(node, Join) and node.keys[0]:
+    if isinstance(node, Join) and node.keys[0] and not node.nulls_match:
         for side, other_side_kept in ((1, "left"), (0, "right")):
             if node.how in ("inner", other_side_kept) and (lookup := _lookup(node, side)):
                 return lookup
