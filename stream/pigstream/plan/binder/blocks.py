@@ -70,8 +70,11 @@ class Block(Rows):
 
     # Names
 
+    def defines(self, name: str) -> bool:
+        return name in self._names
+
     def knows(self, name: str) -> bool:
-        return name in self._names or super().knows(name)
+        return self.defines(name) or super().knows(name)
 
     def reference(self, syntax: s.Reference, guard: Guard) -> Named:
         meaning = self._names.get(syntax.key) if isinstance(syntax.key, str) else None

@@ -109,12 +109,12 @@ class Rows(Steps):
 
     def knows(self, name: str) -> bool:
         enclosing = self.context.enclosing
-        return bool(matching(self.relation.schema, name) or (enclosing and enclosing.knows(name)))
+        return bool(matching(self.relation.schema, name) or (enclosing and enclosing.defines(name)))
 
     def reference(self, syntax: s.Reference, guard: Guard) -> Named:
         enclosing, name = self.context.enclosing, syntax.key
         outside = isinstance(name, str) and not matching(self.relation.schema, name)
-        if outside and enclosing and enclosing.knows(str(name)):
+        if outside and enclosing and enclosing.defines(str(name)):
             self.node, field = enclosing.lend(syntax, self.node)
             return Named(field.name, e.column(field))
         return self._field(self._position(syntax))

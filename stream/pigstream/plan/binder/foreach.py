@@ -17,6 +17,7 @@ from pigstream.model.types import (
     TupleOf,
     Type,
     is_ragged,
+    settled,
 )
 from pigstream.plan import expressions as e
 from pigstream.plan.binder.expressions import Rows
@@ -29,7 +30,7 @@ from pigstream.plan.nodes import Filter, Flatten
 def bind_filter(context: Context, syntax: s.Filter) -> Relation:
     rows = Rows(context, context.relation(syntax.input))
     condition = rows.condition(syntax.condition)
-    return context.made(Filter(context.origin, (rows.node,), condition), rows.relation.schema)
+    return context.kept(Filter(context.origin, (rows.node,), condition), rows.relation)
 
 
 def bind_assert(context: Context, syntax: s.Assert) -> Relation:
@@ -39,14 +40,14 @@ def bind_assert(context: Context, syntax: s.Assert) -> Relation:
     violated = e.Literal(Atom.CHARARRAY, (), f"the assertion is violated{said}")
     arms = (e.operate("is null", holds), violated, holds, e.null(Atom.CHARARRAY), violated)
     rows.check(e.Choose(Atom.CHARARRAY, arms), rows.relation.row, ALWAYS, None)
-    return context.made(rows.node, rows.relation.schema)
+    return context.kept(rows.node, rows.relation)
 
 
 def bind_sample(context: Context, syntax: s.Sample) -> Relation:
     rows = Rows(context, context.relation(syntax.input))
     share = rows.whole_relation_value(syntax.share, NUMBERS, "a share of the rows")
     chosen = e.operate("<", draw(rows, Atom.DOUBLE), e.cast(share, Atom.DOUBLE))
-    return context.made(Filter(context.origin, (rows.node,), chosen), rows.relation.schema)
+    return context.kept(Filter(context.origin, (rows.node,), chosen), rows.relation)
 
 
 def bind_foreach(context: Context, syntax: s.Foreach) -> Relation:
@@ -63,18 +64,44 @@ def generate(rows: Rows, syntax: s.Foreach) -> Relation:
     computed = dict(zip(ready, rows.fields_for([named.value for named in ready]), strict=True))
 
     outputs: list[Named] = []
+    actual: list[e.Expr] = []  # as `outputs`, but ragged wherever the width is not fixed
+    shifted: int | None = None  # the first output that such a width can move
     for item, parts in zip(syntax.items, items, strict=True):
         with located(item.place):
+            is_map = item.flatten and isinstance(parts[0].value.type, MapOf)
             if item.flatten:
                 parts = _flatten(rows, parts[0])
             parts = [replace(n, value=e.column(computed[n])) if n in computed else n for n in parts]
+            values = [_entry(parts)] if is_map else [named.value for named in parts]
             if item.declared:
                 parts = declare(parts, item.declared)
+            if shifted is None and isinstance(values[0].type, Ragged):
+                shifted, tail = len(outputs), len(actual)
             taken = {named.name for named in outputs}
             if twice := next((n.name for n in parts if n.name and n.name in taken), None):
                 raise ScriptError(f"two fields are called {twice}", "rename one with AS")
             outputs += parts
-    return generated(rows, outputs)
+            actual += values
+    if shifted is None or any(isinstance(named.value.type, Ragged) for named in outputs):
+        return generated(rows, outputs)
+
+    if len(actual) > tail + 1:
+        rest = [e.column(field) for field in rows.fields_for([e.ragged(actual[tail:])])]
+        for position, named in enumerate(outputs[shifted:]):
+            value = e.cast(e.value_at(rest, position), settled(named.value.type))
+            outputs[shifted + position] = Named(named.name, value)
+    if any(field.type for item in syntax.items for field in item.declared or ()):
+        return generated(rows, outputs)  # Pig casts the rows, which pads or cuts them
+    (whole,) = rows.fields_for([e.ragged(actual)])
+    return replace(generated(rows, outputs), whole=whole)
+
+
+def _entry(parts: Sequence[Named]) -> e.Expr:
+    """A flattened map's key and value. A null map gives just one null."""
+    key, value = (named.value for named in parts)
+    row = e.ragged([key, value])
+    null = e.Literal(row.type, (), [None])
+    return e.Choose(row.type, (e.operate("is null", key), null, row))
 
 
 def generated(rows: Rows, outputs: Sequence[Named]) -> Relation:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pigstream.functions.aggregates import COUNT_STAR
 from pigstream.language import syntax as s
 from pigstream.model.errors import ScriptError, located
-from pigstream.model.types import Atom, BagOf, Field, Ragged, Schema, members_of
+from pigstream.model.types import Atom, BagOf, Field, Ragged, Schema, TupleOf, is_ragged, members_of
 from pigstream.plan import expressions as e
 from pigstream.plan.binder.expressions import Rows
 from pigstream.plan.binder.foreach import generated
@@ -71,7 +71,7 @@ def _cogroup(
         values.update(zip((*key_fields, *rows[number]), key + side.relation.row, strict=True))
         values[markers[number]] = e.TRUE
         if key:
-            has_null = e.operate("or", *(e.operate("is null", part) for part in key))
+            has_null = e.operate("or", *(e.operate("is null", part) for part in key_parts(key)))
             values[apart] = e.only_if(has_null, e.Literal(Atom.INT, (), number))
         inputs.append(Project(context.origin, (side.node,), (), tuple(values.items())))
 
@@ -82,6 +82,13 @@ def _cogroup(
     merged = Union(context.origin, tuple(inputs), fields)
     grouped_by = (*key_fields, apart) if key_fields else ()
     return Group(context.origin, (merged,), "cogroup", grouped_by, bags=gathers), key_fields
+
+
+def key_parts(key: Sequence[e.Expr]) -> list[e.Expr]:
+    """The values that keep a key from matching if they are null. A lone tuple counts as several."""
+    if len(key) == 1 and isinstance(type := key[0].type, TupleOf) and not is_ragged(type.members):
+        return e.unpack(key[0])
+    return list(key)
 
 
 def keyed_inputs(

@@ -9,7 +9,7 @@ from pigstream.model.types import Field, Schema, is_ragged
 from pigstream.plan import expressions as e
 from pigstream.plan.binder.expressions import Rows
 from pigstream.plan.binder.foreach import generated
-from pigstream.plan.binder.grouping import distinct_inputs, keyed_inputs
+from pigstream.plan.binder.grouping import distinct_inputs, key_parts, keyed_inputs
 from pigstream.plan.binder.relation import (
     Context,
     Relation,
@@ -36,7 +36,7 @@ def bind_join(context: Context, syntax: s.Join) -> Relation:
         if how in padded_by and is_ragged(side.relation.schema):
             hint = "name its fields with AS"
             raise ScriptError(f"{side.relation.alias} needs a schema for this outer JOIN", hint)
-    return _join(context, sides, [[part.value for part in key] for key in keys], how)
+    return _join(context, sides, [key_parts([part.value for part in key]) for key in keys], how)
 
 
 def bind_cross(context: Context, syntax: s.Cross) -> Relation:

@@ -29,5 +29,5 @@ def _channel(context: Context, syntax: s.Channel | None) -> Channel:
         message = f"a command's rows cannot go through {using.function}"
         raise ScriptError(message, "use PigStreaming, which takes a delimiter", using.place)
     return Channel(
-        syntax and syntax.file, using.arguments[0] if using and using.arguments else "\t"
+        syntax.file if syntax else None, using.arguments[0] if using and using.arguments else "\t"
     )

@@ -22,6 +22,9 @@ class Relation:
     node: Node
     schema: Schema
     alias: str
+    whole: Field | None = None
+    """The rows as they really are, where a FLATTEN can make them wider or narrower than the
+    schema. A STORE in Pig's own format writes these."""
 
     @property
     def row(self) -> list[e.Expr]:
@@ -29,9 +32,9 @@ class Relation:
 
 
 class Enclosing(Protocol):
-    """The FOREACH around a nested operator, whose names the operator can see."""
+    """The FOREACH around a nested operator, whose aliases the operator can see."""
 
-    def knows(self, name: str) -> bool: ...
+    def defines(self, name: str) -> bool: ...
 
     def lend(self, reference: s.Reference, inner: Node) -> tuple[Node, Field]:
         """The inner rows, with a field added that has this value of their outer row."""
@@ -54,6 +57,10 @@ class Context:
 
     def made(self, node: Node, schema: Sequence[Field]) -> Relation:
         return Relation(node, tuple(schema), self.origin.alias)
+
+    def kept(self, node: Node, input: Relation) -> Relation:
+        """A relation of some of its input's rows, unchanged."""
+        return Relation(node, input.schema, self.origin.alias, input.whole)
 
 
 def with_fields(node: Node, origin: Origin, values: Sequence[e.Expr]) -> tuple[Node, Schema]:

@@ -1,0 +1,13 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+copy = FOREACH people GENERATE *;
+grouped = FOREACH (GROUP people BY city) GENERATE group, COUNT_STAR(people);
+STORE grouped INTO '$out/grouped';
+cogrouped = FOREACH (COGROUP people BY city, cities BY city) GENERATE group, COUNT_STAR(people), COUNT_STAR(cities);
+STORE cogrouped INTO '$out/cogrouped';
+cogrouped_pairs = FOREACH (COGROUP people BY (city, age), copy BY (city, age)) GENERATE group, COUNT_STAR(people), COUNT_STAR(copy);
+STORE cogrouped_pairs INTO '$out/cogrouped_pairs';
+joined_pairs = JOIN people BY (city, age) LEFT, copy BY (city, age);
+STORE joined_pairs INTO '$out/joined_pairs';
+joined_tuples = JOIN people BY TOTUPLE(city, age), copy BY TOTUPLE(city, age);
+STORE joined_tuples INTO '$out/joined_tuples';

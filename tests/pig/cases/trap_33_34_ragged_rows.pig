@@ -1,0 +1,14 @@
+ragged = LOAD '$data/ragged.tsv';
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+cut_and_padded = LOAD '$data/ragged.tsv' AS (a, b);
+STORE cut_and_padded INTO '$out/cut_and_padded';
+missing = FOREACH ragged GENERATE $3;
+STORE missing INTO '$out/missing';
+joined = JOIN ragged BY $1, cities BY size / 100 + 1;
+STORE joined INTO '$out/joined';
+shifted = FOREACH joined GENERATE $2, $3;
+STORE shifted INTO '$out/shifted';
+crossed = FOREACH (CROSS ragged, cities) GENERATE $1, $4;
+STORE crossed INTO '$out/crossed';
+cogrouped = FOREACH (COGROUP ragged BY $0, cities BY country) GENERATE FLATTEN(ragged), group;
+STORE cogrouped INTO '$out/cogrouped';

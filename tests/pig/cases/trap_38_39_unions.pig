@@ -1,0 +1,14 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+untyped = LOAD '$data/people.tsv' AS (name, age, city, score);
+a = FOREACH people GENERATE name, age;
+b = FOREACH cities GENERATE city, size;
+named = FOREACH (UNION a, b) GENERATE name, age * 1000000000;
+STORE named INTO '$out/named';
+uneven = FOREACH (UNION a, people) GENERATE $2;
+STORE uneven INTO '$out/uneven';
+with_bytes = FOREACH (UNION people, untyped) GENERATE name, age + 1, score;
+STORE with_bytes INTO '$out/with_bytes';
+prefixed = FOREACH (JOIN people BY city, cities BY city) GENERATE people::name, size;
+by_name = UNION ONSCHEMA prefixed, a, b;
+STORE by_name INTO '$out/by_name';

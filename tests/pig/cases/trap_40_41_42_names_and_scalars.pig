@@ -1,0 +1,11 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+none = FILTER cities BY size < 0;
+absent = FOREACH people GENERATE none.size;
+STORE absent INTO '$out/absent';
+once = JOIN people BY city, cities BY city;
+flat = FOREACH (GROUP once BY country) GENERATE FLATTEN(once);
+stacked = FOREACH flat GENERATE once::people::city, cities::city AS other, size;
+STORE stacked INTO '$out/stacked';
+cast_by_as = FOREACH people GENERATE score AS whole:int, age AS text:chararray;
+STORE cast_by_as INTO '$out/cast_by_as';

@@ -1,0 +1,11 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+known = FILTER people BY age IS NOT NULL;
+cubed = CUBE known BY CUBE(city, age);
+totals = FOREACH cubed GENERATE FLATTEN(group), COUNT_STAR(cube), SUM(cube.score);
+STORE totals INTO '$out/totals';
+rolled = CUBE known BY ROLLUP(city, name);
+STORE rolled INTO '$out/rolled';
+mixed = FOREACH (CUBE known BY CUBE(age), ROLLUP(city, name)) GENERATE group, COUNT_STAR(cube);
+STORE mixed INTO '$out/mixed';
+single = FOREACH (CUBE known BY CUBE(city)) GENERATE group, cube.name;
+STORE single INTO '$out/single';
