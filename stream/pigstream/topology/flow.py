@@ -3,7 +3,9 @@
 Bolts compose lazy queries. Rows are materialised only at state, UDFs, and where they are shared.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -11,6 +13,7 @@ from pigstate.view import View as ViewState
 from pigstream.model.connectors import ERROR, Stream
 from pigstream.model.errors import EngineBug, located
 from pigstream.operators import grouping, joining, ordering, rowwise, udf, windows
+from pigstream.operators.holding import Holder
 from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import nodes as n
 from pigstream.topology import combiners
@@ -38,6 +41,7 @@ class Flow:
         self._side_tables = {} if side_tables is None else side_tables
         self._outputs: dict[Bolt, Rows] = {}
         self._changes: dict[Bolt, Rows] = {}
+        self._holder = Holder()
         self._advanced: set[n.Node] = set()
         self._stored: set[str] = set()
 
@@ -84,8 +88,20 @@ class Flow:
         if bolt not in done:
             rows = self._run(bolt).only(bolt.fields)
             held = side_table or self._topology.is_shared(bolt)
-            done[bolt] = rows.having(rows.collect()) if held else rows
+            done[bolt] = self._held(rows) if held else rows
         return done[bolt]
+
+    def _held(self, rows: Rows, step: Callable[[Rows], pl.DataFrame] = Rows.collect) -> Rows:
+        """After a row-wise step. A stream's spans are bounded, but a whole file may be any size."""
+        if self._topology.plan.streams:
+            return Rows(step(rows).lazy(), rows.scope)
+        small = replace(rows.scope, small=True)
+        empty = step(Rows(rows.frame.clear(), small))
+        parts = (
+            step(Rows(part.lazy(), small))
+            for part in rows.frame.collect_batches(engine="streaming")
+        )
+        return Rows(self._holder.hold(parts, empty), rows.scope)
 
     def _run(self, bolt: Bolt) -> Rows:
         node = bolt.nodes[0]
@@ -135,8 +151,7 @@ class Flow:
                 case n.Flatten():
                     rows = rowwise.flatten(node, rows)
                 case n.CallUdf():
-                    called = udf.call_udf(node, rows)
-                    rows = rows.having(self._rejects.sift(node, called, rows.scope).drop(ERROR))
+                    rows = self._held(rows, partial(self._call, node))
                 case n.Draw():
                     rows = rowwise.draw(node, rows)
                 case n.Check():
@@ -144,6 +159,9 @@ class Flow:
                 case _:
                     raise EngineBug(f"cannot run {node}")
         return rows
+
+    def _call(self, node: n.CallUdf, rows: Rows) -> pl.DataFrame:
+        return self._rejects.sift(node, udf.call_udf(node, rows), rows.scope).drop(ERROR)
 
     # Changes, which are all that a view reads
 

@@ -10,13 +10,15 @@ from pigstream.plan.rules.maintain_views import maintain_views
 from pigstream.plan.rules.probe_views import probe_views
 from pigstream.plan.rules.prune_fields import prune_fields
 from pigstream.plan.rules.share_groups import share_groups
+from pigstream.plan.rules.skip_outer_group import skip_outer_group
 from pigstream.plan.rules.top_k import top_k
 
 Pass = Callable[[Plan], Plan]
 
 RULES: Sequence[Pass] = (
     fold_bags,
-    prune_fields,  # drops the bags that nothing reads any more, which the next two look for
+    prune_fields,  # drops the bags that nothing reads any more, which the next three look for
+    skip_outer_group,
     maintain_views,
     share_groups,
     probe_views,
