@@ -3,7 +3,9 @@
 `python -m tests.pig.oracle [NAME...]` writes again the rows beside each script in cases/.
 """
 
+import bz2
 import contextlib
+import gzip
 import json
 import re
 import shutil
@@ -13,7 +15,6 @@ import tempfile
 from pathlib import Path
 
 from tests.support import services
-from tests.support.workspace import lines_in
 
 HERE = Path(__file__).resolve().parent
 CASES = sorted((HERE / "cases").glob("*.pig"))
@@ -27,15 +28,26 @@ def parameters(out):
 def outputs(out):
     """Each folder's lines, with all that Pig leaves free put in order.
 
-    Only the rows of a folder whose name starts with `sorted` must come in Pig's order.
+    Only the rows of a folder whose name starts with `sorted` must come in Pig's order. In one
+    whose name starts with `tree`, each subfolder and .pig_header is compared too.
     """
     found = {}
     for folder in sorted(Path(out).glob("[!._]*")):
-        lines = lines_in(folder)
+        lines = _lines(folder.glob("part-*"))
         found[folder.name] = (
             lines if folder.name.startswith("sorted") else sorted(map(_sort_bags, lines))
         )
+        if folder.name.startswith("tree"):
+            for inner in sorted([*folder.rglob(".pig_header"), *folder.glob("*/**/")]):
+                files = inner.glob("[!._]*") if inner.is_dir() else [inner]
+                found[str(inner.relative_to(out))] = sorted(_lines(filter(Path.is_file, files)))
     return found
+
+
+def _lines(files):
+    unpack = {".gz": gzip.decompress, ".bz2": bz2.decompress}
+    data = b"".join(unpack.get(file.suffix, bytes)(file.read_bytes()) for file in sorted(files))
+    return data.decode(errors="surrogateescape").split("\n")[:-1]
 
 
 def _sort_bags(line):

@@ -2,26 +2,27 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from pigstream.connectors.console import Console
 from pigstream.connectors.decoding import DECODING_OPTIONS, Decoder
 from pigstream.connectors.files.sink import FolderSink
+from pigstream.connectors.files.storer import Lines
 from pigstream.connectors.files.stream import FileStream
-from pigstream.connectors.files.table import TextTable
 from pigstream.connectors.formats import FORMAT_OPTIONS, format_of
-from pigstream.connectors.formats.delimited import Delimited
 from pigstream.connectors.kafka.cluster import Cluster, check_topic_name
 from pigstream.connectors.kafka.sink import KafkaSink
 from pigstream.connectors.kafka.source import KafkaStream
+from pigstream.connectors.storage import registry
 from pigstream.model.connectors import Sink, Stream, Table
 from pigstream.model.errors import ScriptError, suggest, unsupported
 from pigstream.model.options import choice, parse_duration, parse_options
 from pigstream.model.types import Member
 
 _WINDOWS = ("WindowStore", "WindowHbaseStore")  # the planner's own, listed here for suggestions
-_LOADERS = ("KafkaLoader", "KafkaEmitter", "FileStream", "PigStorage", *_WINDOWS)
-_STORERS = ("KafkaStorage", "PigStorage", *_WINDOWS)
+_STREAMS = ("KafkaLoader", "KafkaEmitter", "FileStream")
+# Each name's Java packages. Our streaming functions have none, and answer to any.
+_LOADERS = dict.fromkeys((*_STREAMS, *_WINDOWS)) | registry.LOADERS
+_STORERS = dict.fromkeys(("KafkaStorage", *_WINDOWS)) | registry.STORERS
 
 
 class Catalog:
@@ -38,8 +39,8 @@ class Catalog:
         self, location: str, function: str, arguments: Sequence[str], schema: Sequence[Member]
     ) -> Stream | Table:
         function = _spelled(function, _LOADERS, "load")
-        if function == "PigStorage":
-            return TextTable(location, _pig_storage(arguments))
+        if function in registry.LOADERS:
+            return registry.table(function, location, schema, arguments)
         interval = None
         if function == "KafkaEmitter":
             interval, arguments = _interval(arguments), arguments[1:]
@@ -55,11 +56,12 @@ class Catalog:
         return KafkaStream(self._cluster, topics, decoder, interval, starts_at_end)
 
     def sink(self, location: str, function: str, arguments: Sequence[str]) -> Sink:
-        if _spelled(function, _STORERS, "store") == "PigStorage":
-            return FolderSink(Path(location), _pig_storage(arguments))
+        if (function := _spelled(function, _STORERS, "store")) in registry.STORERS:
+            storer = registry.storer(function, location, arguments, self._settings)
+            return FolderSink(location, storer)
         options = parse_options(arguments, (*FORMAT_OPTIONS, "key", "resend"), "KafkaStorage")
         if path := self._bound(location, options, FORMAT_OPTIONS):
-            return FolderSink(Path(path), format_of(options))
+            return FolderSink(path, Lines(format_of(options)))
         resend = choice(options, "resend", ["false", "true"]) == "true"
         topic = check_topic_name(location)
         return KafkaSink(self._cluster, topic, format_of(options), options.get("key"), resend)
@@ -88,22 +90,14 @@ class Catalog:
         return path
 
 
-def _spelled(function: str, known: Sequence[str], verb: str) -> str:
-    """Our streaming functions answer to any package. Pig's own answer only to Pig's."""
+def _spelled(function: str, known: Mapping[str, Sequence[str] | None], verb: str) -> str:
     package, _, name = function.rpartition(".")
-    for candidate in known:
-        pigs = candidate == "PigStorage"
+    for candidate, packages in known.items():
         if (not package and name.lower() == candidate.lower()) or (
-            name == candidate and (not pigs or package == "org.apache.pig.builtin")
+            name == candidate and (packages is None or package in packages)
         ):
             return candidate
     raise ScriptError(f"unknown {verb} function {function}", suggest(name, known))
-
-
-def _pig_storage(arguments: Sequence[str]) -> Delimited:
-    if any(option.strip() for option in arguments[1:]):
-        raise unsupported(f"PigStorage's option {arguments[1]!r}")
-    return Delimited(*arguments[:1])
 
 
 def _interval(arguments: Sequence[str]) -> int:

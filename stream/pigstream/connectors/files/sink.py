@@ -1,17 +1,21 @@
-"""A folder of `part-*` files. Each is written under a hidden name and renamed once it is whole."""
+"""A folder of `part-*` files. It, or each part, is written under a hidden name and then renamed."""
 
 import os
 import shutil
+import tempfile
 import uuid
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO, Any
 
 import polars as pl
 
-from pigstream.connectors.files.paths import file_errors
-from pigstream.connectors.formats import Format
-from pigstream.functions.casts.parsing import utf8
-from pigstream.model.connectors import ERROR, VALUE, JobId, OutputExists
+from pigstream.connectors.files.compression import writing
+from pigstream.connectors.files.paths import absolute, file_errors, is_url, name_of, path_of
+from pigstream.connectors.files.storer import Storer
+from pigstream.model.connectors import JobId, OutputExists
+from pigstream.model.errors import JobError
 from pigstream.model.types import Schema
 
 _OWNER = ".pigstream"  # holds the instance id of the state that writes the folder
@@ -19,83 +23,132 @@ _UNFINISHED = ".unfinished-"
 _SUCCESS = "_SUCCESS"
 
 
-@dataclass(frozen=True)
 class FolderSink:
-    folder: Path
-    format: Format
+    """One STORE. It writes rows of the schema that it was last asked to encode."""
 
-    @property
-    def name(self) -> str:
-        return f"file:{os.path.abspath(self.folder)}"
+    def __init__(self, location: str, storer: Storer) -> None:
+        self.name = name_of(location)
+        self._shown, self._location, self._storer = location, absolute(location), storer
+        self._schema: Schema = ()
 
     def encode(self, schema: Schema) -> dict[str, pl.Expr]:
-        value, error = self.format.encode(schema)
-        value = value.cast(pl.Binary).fill_null(b"")
-        broken = value.bin.contains(b"\n") | value.bin.contains(b"\r")
-        reason = pl.when(broken).then(pl.lit("the record holds a line break"))
-        return {VALUE: value, ERROR: error.fill_null(reason)}
+        self._schema = schema
+        return self._storer.encode(schema)
 
     def check(self, job: JobId | None) -> None:
-        with file_errors(f"write to {self.folder}"):
-            if not self.folder.exists():
+        if job and is_url(self._location):
+            raise JobError(f"a stream cannot write to {self._shown}", "give a local folder")
+        if job and not self._storer.streams:
+            raise JobError(f"a stream cannot be stored with {type(self._storer).__name__}")
+        folder = path_of(self._location)
+        with file_errors(f"write to {self._shown}"):
+            if not folder.exists():
                 return
             if job is None:
-                raise OutputExists(
-                    f"{self.folder} already exists", "remove it, or STORE somewhere else"
-                )
-            names = {entry.name for entry in self.folder.iterdir()}
+                self._check_replaceable(folder)
+                return
+            names = {entry.name for entry in folder.iterdir()}
             if _OWNER in names:
-                ours = (self.folder / _OWNER).read_text() == job.instance
+                ours = (folder / _OWNER).read_text() == job.instance
             else:
                 ours = all(name.startswith(_UNFINISHED) for name in names)
             if not ours:
-                raise job.not_ours(f"the folder {self.folder}")
+                raise job.not_ours(f"the folder {self._shown}")
+
+    def _check_replaceable(self, folder: Path) -> None:
+        if not self._storer.overwrite:
+            hint = "remove it, or STORE somewhere else"
+            raise OutputExists(f"{self._shown} already exists", hint)
+        if not is_url(folder) and Path.cwd().is_relative_to(folder.resolve()):
+            raise OutputExists(f"will not overwrite {self._shown}: it holds the working folder")
 
     def open(self, job: JobId) -> "FolderWriter":
-        return FolderWriter(self.folder, job)
+        return FolderWriter(Path(self._location), job, self._storer, self._schema)
 
     def write_all(self, rows: pl.LazyFrame) -> None:
         self.check(None)
-        hidden = self.folder.with_name(f"{_UNFINISHED}{uuid.uuid4().hex}")
-        with file_errors(f"write to {self.folder}"):
-            hidden.mkdir(parents=True)
-            try:
-                lines = rows.select(utf8(pl.col(VALUE)))
-                lines.sink_csv(hidden / "part-m-00000", include_header=False, quote_style="never")
-                (hidden / _SUCCESS).touch()
-                hidden.rename(self.folder)
-            finally:
-                shutil.rmtree(hidden, ignore_errors=True)
+        staged = _uploaded if is_url(self._location) else _renamed
+        with file_errors(f"write to {self._shown}"), staged(path_of(self._location)) as folder:
+            self._storer.write_folder(rows, self._schema, folder)
+            for name, data in self._storer.sidecars(self._schema).items():
+                (folder / name).write_bytes(data)
+            self.check(None)
+
+
+@contextmanager
+def _renamed(target: Path) -> Iterator[Path]:
+    """An empty folder, which takes the target's place if all goes well."""
+    nearest = next(parent for parent in target.parents if parent.exists())
+    with tempfile.TemporaryDirectory(prefix=_UNFINISHED, dir=nearest) as hidden:
+        new = Path(hidden, "new")
+        new.mkdir()
+        yield new
+        (new / _SUCCESS).touch()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists():
+            target.rename(Path(hidden, "old"))
+        new.rename(target)
+
+
+@contextmanager
+def _uploaded(target: Any) -> Iterator[Path]:
+    """An object store cannot rename, so a local folder is copied there, with _SUCCESS last."""
+    with tempfile.TemporaryDirectory() as scratch:
+        yield Path(scratch)
+        files = sorted(file for file in Path(scratch).rglob("*") if file.is_file())
+        Path(scratch, _SUCCESS).touch()
+        if target.exists():
+            target.fs.rm(target.path, recursive=True)
+        try:
+            for file in [*files, Path(scratch, _SUCCESS)]:
+                copy = target.joinpath(*file.relative_to(scratch).parts)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                with file.open("rb") as source, copy.open("wb") as destination:
+                    shutil.copyfileobj(source, destination)
+        except BaseException:
+            with suppress(OSError):
+                target.fs.rm(target.path, recursive=True)
+            raise
 
 
 class FolderWriter:
     """A chunk's number is in its file's name, so the folder itself shows what is published."""
 
-    def __init__(self, folder: Path, job: JobId) -> None:
-        self._folder, self._job = folder, job
+    def __init__(self, folder: Path, job: JobId, storer: Storer, schema: Schema) -> None:
+        self._folder, self._job, self._storer, self._schema = folder, job, storer, schema
 
     def resume(self, known: int, committed: int) -> int:
         with file_errors(f"write to {self._folder}"):
             self._folder.mkdir(parents=True, exist_ok=True)
             for leftover in (*self._folder.glob(f"{_UNFINISHED}*"), self._folder / _SUCCESS):
                 leftover.unlink(missing_ok=True)
-            self._write(_OWNER, self._job.instance.encode())
-            numbers = (part.name.removeprefix("part-") for part in self._folder.glob("part-*"))
+            files = {_OWNER: self._job.instance.encode(), **self._storer.sidecars(self._schema)}
+            for name, data in files.items():
+                with self._creating(name) as file:
+                    file.write(data)
+            names = (part.name.partition(".")[0] for part in self._folder.glob("part-*"))
+            numbers = (name.removeprefix("part-") for name in names)
             return max([known, *(int(number) for number in numbers if number.isdecimal())])
 
     def publish(self, number: int, chunk: pl.DataFrame) -> None:
-        with file_errors(f"write to {self._folder}"):
-            self._write(f"part-{number:010}", b"\n".join([*chunk[VALUE].to_list(), b""]))
+        name = Path(f"part-{number:010}{self._storer.suffix}")
+        with (
+            file_errors(f"write to {self._folder}"),
+            self._creating(name.name) as raw,
+            writing(raw, name.suffix) as file,
+        ):
+            self._storer.write([chunk], self._schema, file)
 
     def close(self, ended: bool) -> None:
         if ended:
-            with file_errors(f"write to {self._folder}"):
-                self._write(_SUCCESS, b"")
+            with file_errors(f"write to {self._folder}"), self._creating(_SUCCESS):
+                pass
 
-    def _write(self, name: str, data: bytes) -> None:
+    @contextmanager
+    def _creating(self, name: str) -> Iterator[IO[bytes]]:
         hidden = self._folder / f"{_UNFINISHED}{uuid.uuid4().hex}"
         with hidden.open("wb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         hidden.replace(self._folder / name)

@@ -1,5 +1,4 @@
 import codecs
-import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -8,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from pigstream.connectors.decoding import Decoder
-from pigstream.connectors.files.paths import file_errors, list_files
+from pigstream.connectors.files.paths import file_errors, list_files, name_of
 from pigstream.model.connectors import OFFSET, PARTITION, Chunk, Extent, Timing, Wanted
 from pigstream.model.errors import JobError
 
@@ -28,7 +27,7 @@ class FileStream:
 
     @property
     def name(self) -> str:
-        return f"file:{os.path.abspath(self.location)}"
+        return name_of(self.location)
 
     @property
     def timing(self) -> Timing:

@@ -1,39 +1,60 @@
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""What the load functions share: files read a piece at a time into one lazy frame."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
-from pigstream.connectors.files.paths import list_files
-from pigstream.connectors.formats.delimited import Delimited
-from pigstream.connectors.formats.text import TEXT
+from pigstream.connectors.files.paths import list_files, name_of
+from pigstream.connectors.formats.fields import in_text_forms, text_forms, typed
 from pigstream.model.connectors import Wanted
+from pigstream.model.types import Member, form
 
 
-@dataclass(frozen=True)
-class TextTable:
-    """A LOAD with PigStorage."""
+class FileTable(ABC):
+    def __init__(self, location: str, declared: Sequence[Member]) -> None:
+        """`declared` has the fields of AS, or else one Ragged."""
+        self.location, self.name, self.declared = location, name_of(location), declared
 
-    location: str
-    format: Delimited
-
-    @property
-    def name(self) -> str:
-        return f"file:{os.path.abspath(self.location)}"
+    def schema(self) -> Sequence[Member] | None:
+        return None
 
     def scan(self, wanted: Sequence[Wanted]) -> pl.LazyFrame:
-        files = [file for file in list_files(self.location) if file.stat().st_size]
-        lines = pl.LazyFrame(schema={TEXT: pl.String})
-        if files:
-            lines = pl.scan_csv(
-                files,
-                has_header=False,
-                separator="\n",
-                quote_char=None,
-                schema={TEXT: pl.String},
-                empty_string_is_null=False,
-                encoding="utf8-lossy",
-                raise_if_empty=False,
-                glob=False,
-            )
-        return self.format.split(lines, wanted).select(field.column for field in wanted)
+        forms = pl.Schema({field.column: form(field.type) for field in wanted})
+        return lazily(list_files(self.location), lambda file: self.read(file, wanted), forms)
+
+    @abstractmethod
+    def read(self, file: Path, wanted: Sequence[Wanted]) -> Iterable[pl.DataFrame]:
+        """The wanted columns, in pieces small enough to hold."""
+
+
+class TextTable(FileTable):
+    """Its `read` gives the text of each field, which is then cast as Pig casts a bytearray."""
+
+    def scan(self, wanted: Sequence[Wanted]) -> pl.LazyFrame:
+        return typed(self.texts(list_files(self.location), wanted), wanted)
+
+    def texts(self, files: Sequence[Path], wanted: Sequence[Wanted]) -> pl.LazyFrame:
+        def read(file: Path) -> Iterator[pl.DataFrame]:
+            return (in_text_forms(rows, wanted) for rows in self.read(file, wanted))
+
+        return lazily(files, read, text_forms(wanted))
+
+
+def lazily(
+    files: Sequence[Path], read: Callable[[Path], Iterable[pl.DataFrame]], forms: pl.Schema
+) -> pl.LazyFrame:
+    def pieces(*_: object) -> Iterator[pl.DataFrame]:
+        for file in files:
+            yield from (rows.select(forms.names()) for rows in read(file))
+
+    # The plan has chosen the columns already. This keeps Polars from asking for any more help.
+    return register_io_source(pieces, schema=forms).map_batches(
+        lambda rows: rows,
+        predicate_pushdown=False,
+        projection_pushdown=False,
+        slice_pushdown=False,
+        streamable=True,
+    )

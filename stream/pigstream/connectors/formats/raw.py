@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from pigstream.connectors.formats.fields import PARTS, picked, typed
 from pigstream.connectors.formats.text import NO_ERROR, TEXT, as_text
-from pigstream.functions.casts import cast, from_text
+from pigstream.functions.casts import cast
 from pigstream.functions.casts.printing import to_text
 from pigstream.model.connectors import ERROR, Wanted
 from pigstream.model.errors import ScriptError
@@ -24,8 +25,8 @@ class Raw:
             data = pl.first() if wanted[0].type is Atom.BYTES else pl.list([pl.first()])
             frame = pl.Series(records, dtype=pl.Binary).to_frame()
             return frame.select(data.alias(wanted[0].column), NO_ERROR.alias(ERROR))
-        values = (from_text(pl.col(TEXT), field.type).alias(field.column) for field in wanted)
-        return as_text(records).select(ERROR, *values).collect(engine="in-memory")
+        texts = as_text(records).select(ERROR, pl.list([pl.col(TEXT)]).alias(PARTS))
+        return typed(texts.select(ERROR, *picked(wanted)), wanted).collect(engine="in-memory")
 
     def encode(self, schema: Schema) -> tuple[pl.Expr, pl.Expr]:
         self.check(schema)

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from pigstream.language import syntax as s
-from pigstream.model.connectors import Connectors, Stream, Table, Wanted
+from pigstream.model.connectors import Connectors, Described, Stream, Table, Wanted
 from pigstream.model.errors import ScriptError, located, suggest, unsupported
 from pigstream.model.options import format_duration, parse_duration
-from pigstream.model.types import Atom, Field, Member, Ragged
-from pigstream.plan.binder.relation import Context, Relation
+from pigstream.model.types import Atom, Field, Member, Ragged, members_of
+from pigstream.plan import expressions as e
+from pigstream.plan.binder.relation import Context, Relation, with_fields
 from pigstream.plan.nodes import Load
 
 DEFAULT_INTERVAL = 1000
@@ -24,9 +25,30 @@ def find_source(connectors: Connectors, syntax: s.Load, using: s.Using) -> Strea
 
 
 def bind_load(context: Context, syntax: s.Load, source: Stream | Table) -> Relation:
-    fields = [Field(member.name, member.type) for member in _members(syntax)]
+    with located(syntax.using.place):
+        own = source.schema() if isinstance(source, Described) else None
+    fields = [Field(member.name, member.type) for member in own or _members(syntax)]
     outputs = tuple((f, Wanted(f.column, i, f.name, f.type)) for i, f in enumerate(fields))
-    return context.made(Load(context.origin, (), source, outputs), fields)
+    loaded = context.made(Load(context.origin, (), source, outputs), fields)
+    with located(syntax.using.place):
+        return _as_declared(context, syntax, loaded) if own and syntax.declared else loaded
+
+
+def _as_declared(context: Context, syntax: s.Load, loaded: Relation) -> Relation:
+    """AS renames the fields of a loader that has a schema, and casts those that it gives a type."""
+    declared = syntax.declared or ()
+    if len(declared) != len(loaded.schema):
+        has = ", ".join(map(str, members_of(loaded.schema)))
+        message = f"AS has {len(declared)} fields, and {syntax.location} has {len(loaded.schema)}"
+        raise ScriptError(message, f"it has {has}")
+    values = [
+        value
+        if field.type in (None, Atom.BYTES)
+        else e.relabel(e.cast(value, field.type), field.type)
+        for value, field in zip(loaded.row, declared, strict=True)
+    ]
+    node, fields = with_fields(loaded.node, context.origin, values)
+    return context.made(node, [f.named(d.name) for f, d in zip(fields, declared, strict=True)])
 
 
 def batch_interval(settings: Sequence[s.Set], sources: Mapping[s.Load, Stream | Table]) -> int:

@@ -1,0 +1,93 @@
+"""What a store function decides: how rows become the files of a folder."""
+
+import io
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Literal
+
+import polars as pl
+
+from pigstream.connectors.files.compression import writing
+from pigstream.connectors.formats import Format
+from pigstream.model.connectors import ERROR, VALUE
+from pigstream.model.types import Schema
+
+
+class Storer(ABC):
+    extension = ""
+    compression = ""
+    """The suffix that says how parts are compressed."""
+    compressed_by: Literal["suffix", "settings", "itself"] = "suffix"
+    """What chooses that: the location's suffix and Pig's SET keys, or those and Hadoop's keys."""
+    overwrite = False
+    streams = True
+    """It can store a stream."""
+
+    @property
+    def suffix(self) -> str:
+        return self.extension + self.compression
+
+    @abstractmethod
+    def encode(self, schema: Schema) -> dict[str, pl.Expr]:
+        """As `Sink.encode`."""
+
+    def write(self, chunks: Iterable[pl.DataFrame], schema: Schema, file: IO[bytes]) -> None:
+        """One whole file from encoded rows. Unless overridden, each VALUE is a line."""
+        for chunk in chunks:
+            write_lines(chunk.select(VALUE), "\t", file)
+
+    def write_folder(self, rows: pl.LazyFrame, schema: Schema, folder: Path) -> None:
+        """All the output of a script with no stream. `rows` has the fields and their encoding."""
+        with self.only_part(folder) as file:
+            encoded = rows.select(*self.encode(schema)).drop(ERROR)
+            self.write(encoded.collect_batches(), schema, file)
+
+    def sidecars(self, schema: Schema) -> dict[str, bytes]:
+        """Hidden files that describe the parts."""
+        return {}
+
+    @contextmanager
+    def only_part(self, folder: Path) -> Iterator[IO[bytes]]:
+        part = folder / f"part-m-00000{self.suffix}"
+        with part.open("wb") as raw, writing(raw, self.compression) as file:
+            yield file
+
+
+class Lines(Storer):
+    """A record to each line."""
+
+    def __init__(self, format: Format) -> None:
+        self._format = format
+
+    def encode(self, schema: Schema) -> dict[str, pl.Expr]:
+        value, error = self._format.encode(schema)
+        value = value.cast(pl.Binary).fill_null(b"")
+        broken = value.bin.contains(b"\n") | value.bin.contains(b"\r")
+        reason = pl.when(broken).then(pl.lit("the record holds a line break"))
+        return {VALUE: value, ERROR: error.fill_null(reason)}
+
+
+def write_lines(fields: pl.DataFrame, delimiter: str, file: IO[bytes]) -> None:
+    """Unquoted. A column holds text, integers or bytes, or is alone and holds lists of bytes."""
+    ragged = isinstance(fields.dtypes[0], pl.List)
+    try:
+        if ragged:
+            lists = fields.to_series().cast(pl.List(pl.String))
+            texts = lists.list.eval(pl.element().fill_null("")).list.join(delimiter).to_frame()
+        else:
+            texts = pl.DataFrame([c.cast(pl.String) if c.dtype == pl.Binary else c for c in fields])
+    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
+        # Polars writes only UTF-8.
+        columns = (c if c.dtype == pl.Binary else c.cast(pl.String).cast(pl.Binary) for c in fields)
+        rows = fields.to_series().to_list() if ragged else pl.DataFrame(list(columns)).rows()
+        join = delimiter.encode().join
+        file.write(b"".join(join([field or b"" for field in row or ()]) + b"\n" for row in rows))
+        return
+    # Given a compressor, Polars would write to the file underneath it.
+    plain = file if isinstance(file, io.BufferedWriter) else io.BytesIO()
+    plain.flush()
+    texts.write_csv(plain, include_header=False, separator=delimiter, quote_style="never")
+    if isinstance(plain, io.BytesIO):
+        file.write(plain.getbuffer())

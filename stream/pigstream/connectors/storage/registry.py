@@ -1,0 +1,70 @@
+"""The load and store functions for files, by name."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import TypeVar
+
+from pigstream.connectors.files import compression
+from pigstream.connectors.files.storer import Storer
+from pigstream.connectors.files.table import FileTable
+from pigstream.connectors.storage import text
+from pigstream.model.errors import ScriptError
+from pigstream.model.types import Member
+
+BUILTIN = "org.apache.pig.builtin"
+PIGGYBANK = "org.apache.pig.piggybank.storage"
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Function:
+    packages: Sequence[str]
+    """Where Java has the class. A script may also leave the package out."""
+    table: Callable[..., FileTable] | None = None
+    """Takes the location, the fields of AS, and the script's arguments."""
+    storer: Callable[..., Storer] | None = None
+    """Takes the script's arguments."""
+
+
+FUNCTIONS = {
+    "PigStorage": Function([BUILTIN], text.PigTable, text.PigStorer),
+    "TextLoader": Function([BUILTIN], text.LineTable),
+    "PigDump": Function([BUILTIN], storer=text.PigDump),
+}
+LOADERS = {name: function.packages for name, function in FUNCTIONS.items() if function.table}
+STORERS = {name: function.packages for name, function in FUNCTIONS.items() if function.storer}
+
+
+def table(
+    name: str, location: str, declared: Sequence[Member], arguments: Sequence[str]
+) -> FileTable:
+    return _made(name, FUNCTIONS[name].table, [location, declared], arguments)
+
+
+def storer(
+    name: str, location: str, arguments: Sequence[str], settings: Mapping[str, str]
+) -> Storer:
+    made = _made(name, FUNCTIONS[name].storer, [], arguments)
+    if made.compressed_by == "suffix":
+        by_suffix = compression.SUFFIXES.get(PurePath(location).suffix, "")
+        made.compression = compression.asked_for(settings, hadoops_keys=False) or by_suffix
+    elif made.compressed_by == "settings":
+        made.compression = compression.asked_for(settings, hadoops_keys=True)
+    return made
+
+
+def _made(
+    name: str, make: Callable[..., T] | None, first: Sequence[object], arguments: Sequence[str]
+) -> T:
+    assert make
+    signature = inspect.signature(make)
+    try:
+        signature.bind(*first, *arguments)
+    except TypeError:
+        takes = ", ".join(list(signature.parameters)[len(first) :])
+        message = f"{name} cannot take {len(arguments)} argument{'s' * (len(arguments) != 1)} here"
+        raise ScriptError(message, f"write {name}({takes})") from None
+    return make(*first, *arguments)

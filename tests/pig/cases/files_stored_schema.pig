@@ -1,0 +1,18 @@
+a = LOAD '$data/files/described' USING PigStorage(',');
+STORE a INTO '$out/a';
+sums = FOREACH a GENERATE name, age / 2, score + 1;
+STORE sums INTO '$out/sums';
+b = LOAD '$data/files/described/part*' USING PigStorage(',') AS (n, a, c:bytearray, s:int);
+renamed = FOREACH b GENERATE n, a / 2, c, s;
+STORE renamed INTO '$out/renamed';
+c = LOAD '$data/files/described' USING PigStorage(',', '-noschema') AS (n, a);
+ignored = FOREACH c GENERATE n, a / 2.0;
+STORE ignored INTO '$out/ignored';
+d = LOAD '$data/files/described' USING PigStorage(',', '-schema -tagFile');
+tagged = FOREACH d GENERATE INPUT_FILE_NAME, age;
+STORE tagged INTO '$out/tagged';
+e = LOAD '$data/files/described' USING PigStorage(',') AS (n, a:bytearray, c, s);
+as_bytes = FOREACH e GENERATE a * a;
+STORE as_bytes INTO '$out/as_bytes';
+f = FOREACH a GENERATE name, age + 1;
+STORE f INTO '$out/tree' USING PigStorage('|', '-schema');

@@ -1,0 +1,16 @@
+plain = LOAD '$data/files/plain.txt' AS (a:chararray, b:chararray, c);
+STORE plain INTO '$out/plain';
+nulls = FOREACH plain GENERATE (a IS NULL ? 1 : 0), (b IS NULL ? 1 : 0), (c IS NULL ? 1 : 0);
+STORE nulls INTO '$out/nulls';
+ends = LOAD '$data/files/line_ends.txt' AS (a:chararray, n:int);
+STORE ends INTO '$out/ends';
+ragged = LOAD '$data/files/line_ends.txt';
+STORE ragged INTO '$out/ragged';
+bytes = LOAD '$data/files/latin1.txt' AS (a, n:int, b);
+STORE bytes INTO '$out/bytes';
+ragged_bytes = LOAD '$data/files/latin1.txt';
+STORE ragged_bytes INTO '$out/ragged_bytes';
+text = LOAD '$data/files/latin1.txt' AS (a:chararray, n:int, b:chararray);
+STORE text INTO '$out/text';
+whole = LOAD '$data/files/plain.txt' USING PigStorage('\n') AS (line:chararray, more);
+STORE whole INTO '$out/whole';
