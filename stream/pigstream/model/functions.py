@@ -83,13 +83,17 @@ Builtin = Callable[[Call], Kernel | Aggregate]
 
 @dataclass(frozen=True, eq=False)
 class Udf:
-    """A user's Python function, called once for each row."""
+    """A user's Python function, ready to be called."""
 
     name: str
     call: Callable[..., Any]
-    output_schema: str | None
+    setup: Callable[[], None]
+    """Must run before a call. It does its work only the first time."""
     file: str
     digest: str
     """Of the file's contents."""
-    bytes_as_text: bool
-    """It was written for Jython, where a bytearray serves as a string."""
+    language: str
+    vectorised: bool = False
+    """It takes and returns whole columns, instead of one row's values."""
+    pure: bool = False
+    """Rows with the same arguments can share a call."""

@@ -8,26 +8,23 @@ from pigstream.functions.builtins import BUILTINS
 from pigstream.functions.dates import batch_time, fixed_time
 from pigstream.language import syntax as s
 from pigstream.model.errors import ScriptError
-from pigstream.model.functions import Aggregate, Udf
-from pigstream.model.types import Atom, Field
+from pigstream.model.functions import Aggregate
+from pigstream.model.types import Atom
 from pigstream.plan import expressions as e
-from pigstream.plan.binder.functions import OF_THE_BATCH, result_of
+from pigstream.plan.binder.functions import OF_THE_BATCH
 from pigstream.plan.binder.relation import Context
 from pigstream.plan.binder.steps import Guard, Named, Steps, tuple_of
+from pigstream.plan.binder.udf_calls import bind_udf, reduce
+from pigstream.plan.binder.volatile import VOLATILE
 from pigstream.plan.graph import walk
-from pigstream.plan.nodes import CallUdf, Group
+from pigstream.plan.nodes import Group
 
 
 def bind_call(steps: Steps, syntax: s.Call, named: Sequence[Named], guard: Guard) -> Named:
     context, arguments = steps.context, [argument.value for argument in named]
-    function, options = context.functions.find(syntax.function)
-    if isinstance(function, Udf):
-        result = result_of(function)
-        output = Field(result.name, result.type)
-        steps.node = CallUdf(
-            context.origin, (steps.node,), function, tuple(arguments), guard.mask, output
-        )
-        return Named(result.name, e.column(output))
+    function, options = context.functions.find(syntax.function, context.settings)
+    if not isinstance(function, str):
+        return bind_udf(steps, function.given(options), named, guard)
     if function == "TOTUPLE":
         return Named(None, tuple_of(named))
     if function in OF_THE_BATCH:
@@ -36,6 +33,8 @@ def bind_call(steps: Steps, syntax: s.Call, named: Sequence[Named], guard: Guard
         return Named(None, _of_the_batch(context, function))
     names = tuple(argument.name for argument in named)
     call = replace(e.call_of(arguments), names=names, options=options, settings=context.settings)
+    if function in VOLATILE:
+        return Named(None, VOLATILE[function](steps, call))
     chosen = BUILTINS[function](call)
     if isinstance(chosen, Aggregate):
         return Named(None, _aggregate(steps, chosen, arguments[0], guard))
@@ -43,15 +42,11 @@ def bind_call(steps: Steps, syntax: s.Call, named: Sequence[Named], guard: Guard
 
 
 def _aggregate(steps: Steps, aggregate: Aggregate, bag: e.Expr, guard: Guard) -> e.Expr:
-    position = 0
-    while isinstance(bag, e.Pick):
-        position = bag.positions[position]
-        bag = bag.arguments[0]
-    value = e.Reduce(aggregate.type, (bag,), aggregate, position)
+    value = reduce(aggregate, bag)
     errors: list[e.Expr] = []
     if aggregate.fails:
-        errors.append(e.Reduce(Atom.CHARARRAY, (bag,), aggregate.fails, position))
-    if aggregate.needs_bag and not _is_grouped(steps, bag):
+        errors.append(e.Reduce(Atom.CHARARRAY, value.arguments, aggregate.fails, value.position))
+    if aggregate.needs_bag and not _is_grouped(steps, value.arguments[0]):
         reason = e.Literal(Atom.CHARARRAY, (), f"{aggregate.name} was given a null bag")
         errors.append(e.only_if(e.operate("is null", value), reason))
     if not errors:

@@ -1,0 +1,1 @@
+"""Users' Python code: loading it, calling it, and what it may declare about itself."""
