@@ -1,0 +1,15 @@
+texts = LOAD '$data/texts.tsv' AS (s:chararray, p:chararray, n:int);
+whole = FOREACH texts GENERATE s, (s MATCHES 'a' ? 1 : 0), (s MATCHES 'a.*' ? 1 : 0), (s MATCHES 'a|ab' ? 1 : 0), (s MATCHES '^\\w+$' ? 1 : 0);
+STORE whole INTO '$out/whole';
+found = FOREACH texts GENERATE s, REGEX_EXTRACT(s, '([a-z])(b)?', 1), REGEX_EXTRACT(s, '([a-z])(b)?', 2), REGEX_EXTRACT(s, '\\d+', 0), REGEX_EXTRACT(s, 'a', 3), REGEX_EXTRACT(s, '(\\w+)$', 1);
+STORE found INTO '$out/found';
+groups = FOREACH texts GENERATE s, REGEX_EXTRACT_ALL(s, '(a)(x)?(.*)'), REGEX_EXTRACT_ALL(s, '(\\d+)-(\\d+)'), REGEX_EXTRACT_ALL(s, 'ab'), REGEX_EXTRACT_ALL(s, '(x)?ab'), REGEX_EXTRACT_ALL(s, '(?=a)(.)(.*)');
+STORE groups INTO '$out/groups';
+spread = FOREACH texts GENERATE FLATTEN(REGEX_EXTRACT_ALL(s, '(\\d+)-(\\d+)-(\\d+) (.*)')) AS (y:int, m:int, d:chararray, rest);
+STORE spread INTO '$out/spread';
+searched = FOREACH texts GENERATE s, REGEX_SEARCH(s, '=(\\d+)') AS a, REGEX_SEARCH(s, '\\b(\\w)') AS b, REGEX_SEARCH(s, '(a*)');
+STORE searched INTO '$out/searched';
+DEFINE Entire REGEX_EXTRACT('true');
+DEFINE Anywhere REGEX_EXTRACT_ALL('false');
+options = FOREACH texts GENERATE s, Entire(s, '(a)b', 1), Anywhere(s, '(\\d+)-(\\d+)');
+STORE options INTO '$out/options';

@@ -1,0 +1,15 @@
+texts = LOAD '$data/texts.tsv' AS (s:chararray, p:chararray, n:int);
+classes = FOREACH texts GENERATE REPLACE(s, '\\w', 'w'), REPLACE(s, '[^\\s\\d]', 'x'), REPLACE(s, '\\p{L}+', 'L'), REPLACE(s, '\\p{Punct}', 'P'), REPLACE(s, '[a-z&&[^ab]]', 'c'), REPLACE(s, '[]\\-,[0-2]]', '#'), REPLACE(s, '\\h', '_'), REPLACE(s, '\\P{InBasicLatin}', '?'), REPLACE(s, '[\\w-.]', 'k'), REPLACE(s, '[^\\x00-\\x7F]', '');
+STORE classes INTO '$out/classes';
+flags = FOREACH texts GENERATE REPLACE(s, '(?i)[h-l]|é', '!'), REPLACE(s, '(?iu)é', '!'), REPLACE(s, '(?x) a b # comment', '!'), REPLACE(s, '\\Qa.b|\\E', '!'), REPLACE(s, '(?U)\\w', 'w'), REPLACE(s, '\\b', '|'), REPLACE(s, '\\0141\\x62', '!'), REPLACE(s, '(?i:h)E|<|}', '!');
+STORE flags INTO '$out/flags';
+backtracking = FOREACH texts GENERATE REPLACE(s, '(?<=^|,)a', '!'), REPLACE(s, '(\\w)\\1', '<$1>'), REPLACE(s, 'a++a', '!'), REPLACE(s, '(?>a+)b', '!'), REPLACE(s, '(?<x>a)(?!b)', '$1$1'), (s MATCHES '(?!a).*' ? 1 : 0);
+STORE backtracking INTO '$out/backtracking';
+broken = FOREACH texts GENERATE CONCAT(s, '\r') AS r, CONCAT(s, '\nab\n') AS n;
+line_ends = FOREACH broken GENERATE (r MATCHES 'ab.*' ? 1 : 0), (r MATCHES '\\w+.*' ? 1 : 0), (n MATCHES '(?s)\\w+.*' ? 1 : 0), REGEX_EXTRACT(r, '(\\w)$', 1), REGEX_EXTRACT(n, '(\\w+)$', 1), SIZE(REPLACE(n, '(?m)^a', '')), SIZE(REPLACE(n, '(?m).$', '')), SIZE(REPLACE(n, '\\R', ''));
+STORE line_ends INTO '$out/line_ends';
+second_engine = FOREACH texts GENERATE s, (s MATCHES '.*"b".*' ? 1 : 0), (s MATCHES '.*\\t' ? 1 : 0), (s MATCHES '.*".*' ? 1 : 0), (s MATCHES '*a.*' ? 1 : 0), (s MATCHES '(a|b|)+' ? 1 : 0), (s MATCHES '[a-c,]{2,4}' ? 1 : 0), (s MATCHES 'a\\.b\\|.*' ? 1 : 0), ('a' MATCHES 'a' ? 1 : 0);
+STORE second_engine INTO '$out/second_engine';
+valid = FILTER texts BY p IS NULL OR p != '(';
+from_rows = FOREACH valid GENERATE s, (s MATCHES p ? 1 : 0), (s MATCHES CONCAT('.*', p, '.*') ? 1 : 0);
+STORE from_rows INTO '$out/from_rows';

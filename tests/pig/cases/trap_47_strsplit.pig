@@ -1,0 +1,18 @@
+texts = LOAD '$data/texts.tsv' AS (s:chararray, p:chararray, n:int);
+plain = FOREACH texts GENERATE STRSPLIT(s), STRSPLIT(s, ','), STRSPLIT(s, ',', 2), STRSPLIT(s, ',', -1), STRSPLIT(s, ',', 1), SIZE(STRSPLIT(s, ',')), SIZE(STRSPLIT(TRIM(REPLACE(s, '.', ' ')), ','));
+STORE plain INTO '$out/plain';
+patterns = FOREACH texts GENERATE STRSPLIT(s, '\\s+'), STRSPLIT(s, '[,;]', 3), STRSPLIT(s, ',+', -1), STRSPLIT(s, '\\|'), STRSPLIT(s, '.'), STRSPLIT(s, '('), STRSPLIT(s, p), STRSPLIT(s, '(?=b)'), SIZE(STRSPLIT(s, '[,a]'));
+STORE patterns INTO '$out/patterns';
+ascii = FILTER texts BY s MATCHES '\\p{ASCII}*';
+letters = FOREACH ascii GENERATE STRSPLIT(s, ''), STRSPLIT(s, '|'), STRSPLIT(s, ',*');
+STORE letters INTO '$out/letters';
+bags = FOREACH texts GENERATE STRSPLITTOBAG(s, ','), STRSPLITTOBAG(s, ' ', 2), STRSPLITTOBAG(s, p);
+STORE bags INTO '$out/bags';
+rows = FOREACH texts GENERATE n, FLATTEN(STRSPLITTOBAG(s, ',')) AS piece;
+STORE rows INTO '$out/rows';
+spread = FOREACH texts GENERATE FLATTEN(STRSPLIT(s, ',')), n;
+STORE spread INTO '$out/spread';
+dates = FILTER texts BY s MATCHES '2013.*';
+parts = FOREACH dates GENERATE STRSPLIT(s, '[- ]') AS t, FLATTEN(STRSPLIT(s, '-', 3)) AS (y:int, m, rest:chararray);
+used = FOREACH parts GENERATE t.$0, (int)t.$1 + 1, y + 1, m, UPPER(rest);
+STORE used INTO '$out/used';
