@@ -49,6 +49,7 @@ def _tokens(text: pl.Expr) -> pl.Expr:
 
 def _tokens_at(text: pl.Expr, delimiters: pl.Expr) -> pl.Expr:
     one_token = pl.format("[^{}]+", delimiters.str.escape_regex())
+    text = unless_null(delimiters, text)  # a constant text must become a column
     return text.str.extract_all(one_token.replace("[^]+", "(?s).+"))
 
 

@@ -7,7 +7,7 @@ groups = FOREACH texts GENERATE s, REGEX_EXTRACT_ALL(s, '(a)(x)?(.*)'), REGEX_EX
 STORE groups INTO '$out/groups';
 spread = FOREACH texts GENERATE FLATTEN(REGEX_EXTRACT_ALL(s, '(\\d+)-(\\d+)-(\\d+) (.*)')) AS (y:int, m:int, d:chararray, rest);
 STORE spread INTO '$out/spread';
-searched = FOREACH texts GENERATE s, REGEX_SEARCH(s, '=(\\d+)') AS a, REGEX_SEARCH(s, '\\b(\\w)') AS b, REGEX_SEARCH(s, '(a*)');
+searched = FOREACH texts GENERATE s, REGEX_SEARCH(s, '=(\\d+)') AS a, REGEX_SEARCH(s, '\\b(\\w)') AS b, REGEX_SEARCH(SUBSTRING(s, 0, 4), '(a*)');
 STORE searched INTO '$out/searched';
 DEFINE Entire REGEX_EXTRACT('true');
 DEFINE Anywhere REGEX_EXTRACT_ALL('false');

@@ -1,5 +1,5 @@
 texts = LOAD '$data/texts.tsv' AS (s:chararray, p:chararray, n:int);
-groups = FOREACH texts GENERATE REPLACE(s, '(a)', '$1x'), REPLACE(s, '(a)', '$10'), REPLACE(s, 'a', '\\\\$0$0'), REPLACE(s, '(a)|(b)', '[$2]'), REPLACE(s, 'a', '$2'), REPLACE(s, 'a', '$'), REPLACE(s, ',', '\\\\');
+groups = FOREACH texts GENERATE REPLACE(s, '(a)', '$1x'), REPLACE(s, '(a)', '$10'), REPLACE(s, 'a', '\u005C\u0024a$0'), REPLACE(s, '(a)|(b)', '[$2]'), REPLACE(s, 'a', '$2'), REPLACE(s, 'a', '$'), REPLACE(s, ',', '\\\\');
 STORE groups INTO '$out/groups';
 empty = FOREACH texts GENERATE REPLACE(s, 'a*', '-'), REPLACE(s, '\\s*', ''), REPLACE(s, '^', '>'), REPLACE(s, '^\\s+|\\s+$', ''), REPLACE(s, 'b*?', '');
 STORE empty INTO '$out/empty';
