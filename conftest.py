@@ -5,6 +5,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.pig import oracle
 from tests.support import services
 from tests.support.broker import Broker
 from tests.support.workspace import Workspace
@@ -52,6 +53,12 @@ def java():
 def broker(java):
     with services.kafka() as server:
         yield Broker(server)
+
+
+@pytest.fixture(scope="session")
+def pig(java):
+    with oracle.pig() as run:
+        yield run
 
 
 @pytest.fixture

@@ -23,12 +23,6 @@ def test_writes_pigs_rows(script, work):
     assert outcome(script, work.folder / "out") == oracle.expected(script)
 
 
-@pytest.fixture(scope="module")
-def pig(java):
-    with oracle.pig() as run:
-        yield run
-
-
 @pytest.mark.slow
 @each_case
 def test_recorded_rows_are_pigs(script, pig):

@@ -104,7 +104,8 @@ class Coordinator:
                 stack.enter_context(positions.watching(self._plan, self._extents, repartitioned))
             self._publisher.release()
             while not (self._clock.finished or job.stopping.is_set()):
-                if repartitioned.is_set():
+                if repartitioned.is_set() or (job.busy and isinstance(readers, Inline)):
+                    self._settle(ended=False)
                     raise Reassign
                 self._step(readers)
             self._finish()
@@ -129,10 +130,7 @@ class Coordinator:
             self._run_before(clock.closed)
             if self._counts["spans"] or self._journal.changed:
                 self._commit()
-        alone = isinstance(readers, Inline)
-        if alone and placement.needs_processes(job.program, job.settings, backlog):
-            job.busy = True
-            raise Reassign
+        job.busy = job.busy or placement.needs_processes(job.program, job.settings, backlog)
 
     def _finish(self) -> None:
         job, filled = self._job, self._spans.waiting()[0]
@@ -145,10 +143,14 @@ class Coordinator:
             self._run_before(ending.end_of_pause(self._plan, filled, job.stopping, kept=kept))
         if self._clock.finished:
             self._keep_rejects(self._spans.rejects_without_batch())
+        self._settle(ended)
+        job.counts["open"] = len(self._spans.waiting()[0])
+
+    def _settle(self, ended: bool) -> None:
+        """Leave nothing in doubt, so that not even a DUMP repeats a row."""
         self._commit()
         self._publisher.finish(ended)
         self._commit()
-        job.counts["open"] = len(self._spans.waiting()[0])
 
     def _run_before(self, end: int | None) -> None:
         if end is None or (self._checkpoint.next is not None and end <= self._checkpoint.next):

@@ -1,0 +1,11 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+ragged = LOAD '$data/ragged.tsv';
+cut_up = STREAM people THROUGH `cut -f 2,3` AS (age:int, city:chararray);
+STORE cut_up INTO '$out/cut_up';
+untyped = STREAM ragged THROUGH `cat`;
+STORE untyped INTO '$out/untyped';
+DEFINE swap `awk -F, '{ print $2 "|" $1 }'` INPUT(stdin USING PigStreaming(',')) OUTPUT(stdout USING PigStreaming('|'));
+swapped = FOREACH (STREAM people THROUGH swap) GENERATE $0 + 1, $1;
+STORE swapped INTO '$out/swapped';
+bags = STREAM (GROUP people BY city) THROUGH `cat` AS (city, people:{(name, age:int, city, score)});
+STORE bags INTO '$out/bags';
