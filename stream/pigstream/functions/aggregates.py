@@ -1,14 +1,17 @@
 """COUNT, SUM and their kin. Each is declared once, by its measures."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import polars as pl
 
+from pigstream.functions.casts import cast
 from pigstream.functions.nested import member_at
 from pigstream.functions.signatures import mismatch
+from pigstream.functions.strings import null_fails
 from pigstream.model.errors import ScriptError
-from pigstream.model.functions import Aggregate, Builtin, Call, Measure
-from pigstream.model.types import NUMBERS, UNTYPED, Atom, BagOf, Type
+from pigstream.model.functions import Aggregate, Builtin, Call, Kernel, Measure
+from pigstream.model.types import NUMBERS, UNKNOWN_MEMBERS, UNTYPED, Atom, BagOf, Type
 
 _PRESENT = Measure(lambda v: v.is_not_null().cast(pl.Int64), pl.Expr.sum, retracts=True)
 _WHOLE_SUM = Measure(lambda v: v.fill_null(0), pl.Expr.sum, retracts=True)
@@ -21,9 +24,17 @@ TOTAL = Aggregate("SUM", Atom.LONG, Atom.LONG, (_WHOLE_SUM,), lambda total: tota
 
 
 def _counting(aggregate: Aggregate) -> Builtin:
-    def choose(call: Call) -> Aggregate:
-        types = call.types
-        _bag(aggregate.name, types)
+    def count(bag: pl.Expr) -> pl.Expr:
+        firsts = bag.list.eval(pl.element().list.first())
+        return (
+            (bag if aggregate.counts_rows else firsts.list.drop_nulls()).list.len().cast(pl.Int64)
+        )
+
+    def choose(call: Call) -> Aggregate | Kernel:
+        if len(call.types) == 1 and call.types[0] in UNTYPED:
+            fails = null_fails(aggregate.name) if aggregate.needs_bag else None
+            return Kernel(aggregate.name, (BagOf(UNKNOWN_MEMBERS),), Atom.LONG, count, fails)
+        _bag(aggregate.name, call.types)
         return aggregate
 
     return choose
@@ -32,7 +43,11 @@ def _counting(aggregate: Aggregate) -> Builtin:
 def _sum(call: Call) -> Aggregate:
     types = call.types
     total, type = _total("SUM", types)
-    return Aggregate("SUM", type, type, (total, _PRESENT), lambda t, n: pl.when(n > 0).then(t))
+
+    def finish(total: pl.Expr, count: pl.Expr) -> pl.Expr:
+        return pl.when(count > 0).then(total)
+
+    return Aggregate("SUM", type, type, (total, _PRESENT), finish, fails=_not_numbers("SUM", types))
 
 
 def _average(call: Call) -> Aggregate:
@@ -56,9 +71,32 @@ def _extreme(name: str, merge: Callable[[pl.Expr], pl.Expr]) -> Builtin:
     def choose(call: Call) -> Aggregate:
         types = call.types
         type = _argument(name, types, (*NUMBERS, Atom.CHARARRAY, Atom.DATETIME))
-        return Aggregate(name, type, type, (measure,), lambda value: value)
+        return Aggregate(
+            name, type, type, (measure,), lambda value: value, fails=_not_numbers(name, types)
+        )
 
     return choose
+
+
+def _unreadable(type: Type) -> Measure:
+    def lift(value: pl.Expr) -> pl.Expr:
+        return (value.is_not_null() & cast(value, type, Atom.DOUBLE).is_null()).cast(pl.Int64)
+
+    return Measure(lift, pl.Expr.sum, retracts=True)
+
+
+_UNREADABLE: dict[Type, Measure] = {type: _unreadable(type) for type in UNTYPED}
+
+
+def _not_numbers(name: str, types: Sequence[Type]) -> Aggregate | None:
+    """Pig reads a bytearray as a double here without a cast, so text that is not one fails."""
+    measure = _UNREADABLE.get(member_at(_bag(name, types).members, 0).type)
+    reason = pl.lit(
+        f"{name} was given a bytearray that is not a number; cast it to skip such values"
+    )
+    return measure and Aggregate(
+        "unreadable", None, Atom.CHARARRAY, (measure,), lambda n: pl.when(n > 0).then(reason)
+    )
 
 
 def _bag(name: str, types: Sequence[Type]) -> BagOf:
@@ -81,8 +119,14 @@ def _argument(name: str, types: Sequence[Type], allowed: Sequence[Atom]) -> Type
 BUILTINS: dict[str, Builtin] = {
     "AVG": _average,
     "COUNT": _counting(COUNT),
-    "COUNT_STAR": _counting(COUNT_STAR),
+    "COUNT_STAR": _counting(replace(COUNT_STAR, needs_bag=True)),
     "MAX": _extreme("MAX", pl.Expr.nan_max),
     "MIN": _extreme("MIN", pl.Expr.nan_min),
     "SUM": _sum,
+}
+_NUMBERS = ("Int", "Long", "Float", "Double", "BigInteger", "BigDecimal")
+BUILTINS |= {
+    f"{type}{operation}": BUILTINS[operation.upper()]
+    for operation in ("Sum", "Avg", "Min", "Max")
+    for type in (*_NUMBERS, *(("String", "DateTime") if operation in ("Min", "Max") else ()))
 }

@@ -1,4 +1,4 @@
-"""Building and measuring tuples, bags and maps."""
+"""Building bags, and measuring any value."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,8 +8,9 @@ import polars as pl
 
 from pigstream.functions.aggregates import COUNT_STAR
 from pigstream.functions.casts import common_type, through_python
-from pigstream.functions.nested import pack, pack_item, unless_null, unpack
-from pigstream.functions.signatures import fits, mismatch
+from pigstream.functions.nested import pack_item, unless_null, unpack
+from pigstream.functions.signatures import mismatch
+from pigstream.functions.strings import length, null_fails
 from pigstream.model.functions import Aggregate, Builtin, Call, Kernel
 from pigstream.model.types import (
     UNKNOWN_MEMBERS,
@@ -18,6 +19,7 @@ from pigstream.model.types import (
     BagOf,
     MapOf,
     Member,
+    Ragged,
     TupleOf,
     Type,
     form,
@@ -25,7 +27,7 @@ from pigstream.model.types import (
 )
 
 
-def _shared(types: Sequence[Type]) -> Type:
+def shared_type(types: Sequence[Type]) -> Type:
     """The type of values that keep their own types in Pig."""
     known = set(types) - {Atom.NULL}
     return known.pop() if len(known) == 1 else Atom.VARIANT
@@ -36,8 +38,10 @@ def _to_bag(call: Call) -> Kernel:
     if not types:
         empty = BagOf(UNKNOWN_MEMBERS)
         return Kernel("TOBAG", (), empty, lambda: pl.lit([], form(empty)))
+    if any(isinstance(type, Ragged) for type in types):
+        return _ragged_to_bag(types)
     if not all(isinstance(type, TupleOf) for type in types):
-        item = _shared(types)
+        item = shared_type(types)
         bag = BagOf((Member(None, item),))
         return Kernel("TOBAG", (item,) * len(types), bag, lambda *values: pl.list(list(values)))
     row = reduce(lambda a, b: common_type(a, b) or TupleOf(UNKNOWN_MEMBERS), types)
@@ -49,24 +53,21 @@ def _to_bag(call: Call) -> Kernel:
     return Kernel("TOBAG", (row,) * len(types), BagOf(row.members), build)
 
 
-def _to_map(call: Call) -> Kernel:
-    types = call.types
-    if len(types) % 2 or not all(fits(key, Atom.CHARARRAY) for key in types[::2]):
-        raise mismatch("TOMAP", types, "pairs of a chararray key and a value")
-    type = MapOf(_shared(types[1::2]))
+def _ragged_to_bag(types: Sequence[Type]) -> Kernel:
+    item = shared_type([type.item if isinstance(type, Ragged) else type for type in types])
+    assert isinstance(item, Atom)
+    parameters = tuple(Ragged(item) if isinstance(type, Ragged) else item for type in types)
 
     def build(*values: pl.Expr) -> pl.Expr:
-        if not values:
-            return pl.lit([], form(type))
-        entries = pl.list([pack(values[i : i + 2]) for i in range(0, len(values), 2)])
-        return entries.list.filter(pl.element().struct[0].is_last_distinct())
+        pairs = zip(values, parameters, strict=True)
+        return pl.concat_list(pl.list([value]) if type is item else value for value, type in pairs)
 
-    return Kernel("TOMAP", (Atom.CHARARRAY, type.value) * (len(types) // 2), type, build)
+    return Kernel("TOBAG", parameters, BagOf((Member(None, item),)), build)
 
 
 def _size(call: Call) -> Kernel | Aggregate:
     types = call.types
-    if len(types) != 1:
+    if len(types) != 1 or isinstance(types[0], Ragged):
         raise mismatch("SIZE", types, "one value")
     if isinstance(types[0], BagOf):
         return COUNT_STAR
@@ -74,8 +75,8 @@ def _size(call: Call) -> Kernel | Aggregate:
 
     def build(value: pl.Expr) -> pl.Expr:
         match type:
-            case Atom.CHARARRAY:  # in UTF-16 units
-                return value.str.len_chars() + value.str.count_matches(r"[^\x00-\uffff]")
+            case Atom.CHARARRAY:
+                return length(value)
             case Atom.BYTES:
                 return value.bin.size()
             case MapOf():
@@ -87,17 +88,37 @@ def _size(call: Call) -> Kernel | Aggregate:
     return Kernel("SIZE", (type,), Atom.LONG, lambda value: build(value).cast(pl.Int64))
 
 
+def _constant_size(call: Call) -> Kernel:
+    if len(call.types) != 1:
+        raise mismatch("ConstantSize", call.types, "one value")
+    one = pl.lit(1, pl.Int64)
+    return Kernel("ConstantSize", call.types, Atom.LONG, lambda value: unless_null(value, one))
+
+
 def _is_empty(call: Call) -> Kernel | Aggregate:
     types = call.types
     match types:
         case [BagOf()]:
             return _NO_ROWS
         case [MapOf() as type]:
-            return Kernel("IsEmpty", (type,), Atom.BOOLEAN, lambda value: value.list.len() == 0)
+            return _has_no_items(type)
+        case [Atom.VARIANT]:
+            return replace(
+                _has_no_items(Atom.VARIANT),
+                build=lambda v: _as_rows(v).list.len() == 0,
+                per_row=True,
+            )
     raise mismatch("IsEmpty", types, "a bag or a map")
 
 
-_NO_ROWS = replace(COUNT_STAR, name="IsEmpty", type=Atom.BOOLEAN, finish=lambda rows: rows == 0)
+def _has_no_items(type: Type) -> Kernel:
+    fails = null_fails("IsEmpty")
+    return Kernel("IsEmpty", (type,), Atom.BOOLEAN, lambda value: value.list.len() == 0, fails)
+
+
+_NO_ROWS = replace(
+    COUNT_STAR, name="IsEmpty", type=Atom.BOOLEAN, finish=lambda rows: rows == 0, needs_bag=True
+)
 
 
 def _as_rows(value: pl.Expr) -> pl.Expr:
@@ -113,8 +134,9 @@ AS_ROWS: Kernel = Kernel("rows", (Atom.VARIANT,), BagOf(UNKNOWN_MEMBERS), _as_ro
 """What FLATTEN makes of a value whose type is only known at run time."""
 
 BUILTINS: dict[str, Builtin] = {
+    **{f"{kind}Size": _size for kind in ("Bag", "Map", "String", "Tuple")},
+    "ConstantSize": _constant_size,
     "IsEmpty": _is_empty,
     "SIZE": _size,
     "TOBAG": _to_bag,
-    "TOMAP": _to_map,
 }

@@ -1,6 +1,21 @@
 """Every built-in function, by name."""
 
-from pigstream.functions import aggregates, bags, datafu, dates, maths, patterns, splitting, strings
+from pigstream.functions import (
+    aggregates,
+    bag_operations,
+    bags,
+    correlation,
+    datafu,
+    dates,
+    jvm,
+    maps,
+    maths,
+    patterns,
+    splitting,
+    sprintf,
+    strings,
+    tuples,
+)
 from pigstream.functions.piggybank import dates as piggybank_dates
 from pigstream.functions.piggybank import maths as piggybank_maths
 from pigstream.functions.piggybank import strings as piggybank_strings
@@ -8,12 +23,18 @@ from pigstream.model.functions import Builtin
 
 BUILTINS: dict[str, Builtin] = {
     **aggregates.BUILTINS,
+    **bag_operations.BUILTINS,
     **bags.BUILTINS,
+    **correlation.BUILTINS,
     **dates.BUILTINS,
+    **jvm.BUILTINS,
+    **maps.BUILTINS,
     **maths.BUILTINS,
     **patterns.BUILTINS,
     **splitting.BUILTINS,
+    **sprintf.BUILTINS,
     **strings.BUILTINS,
+    **tuples.BUILTINS,
     **datafu.BUILTINS,
     **piggybank_dates.BUILTINS,
     **piggybank_maths.BUILTINS,

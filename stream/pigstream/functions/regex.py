@@ -61,7 +61,7 @@ class Pattern:
         try:
             return regex.compile(self.text, regex.VERSION1, cache_pattern=False)
         except regex.error as error:
-            raise bad_pattern(error.msg) from None
+            raise bad_pattern(str(error).partition(" at position")[0]) from None
 
     def check(self) -> "Pattern":
         """Raises ScriptError if neither engine can run it."""

@@ -1,0 +1,4 @@
+bags = LOAD '$data/bags.tsv' AS (a:{(n:int, s:chararray)}, b:{(n:int, s:chararray)}, m:map[int], k:int);
+given = FILTER bags BY a IS NOT NULL;
+x = FOREACH bags GENERATE COUNT_STAR(a);
+STORE x INTO '$out/x';

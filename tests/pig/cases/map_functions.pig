@@ -1,0 +1,13 @@
+bags = LOAD '$data/bags.tsv' AS (a:{(n:int, s:chararray)}, b:{(n:int, s:chararray)}, m:map[int], k:int);
+given = FILTER bags BY a IS NOT NULL;
+nested = LOAD '$data/nested.tsv' AS (t:(n:int, s:chararray), b:{(n:int, s:chararray)}, m:map[]);
+parts = FOREACH bags GENERATE KEYSET(m), VALUESET(m), VALUELIST(m);
+STORE parts INTO '$out/parts';
+inverted = FOREACH bags GENERATE INVERSEMAP(m) AS m;
+inverse = FOREACH inverted GENERATE m#'1', m#'5', SIZE(m);
+STORE inverse INTO '$out/inverse';
+untyped = FOREACH nested GENERATE KEYSET(m), VALUESET(m), VALUELIST(m);
+STORE untyped INTO '$out/untyped';
+built = FOREACH given GENERATE TOMAP(b.(s, n)) AS m, TOMAP('a', k, 'a', k + 1) AS twice;
+from_bag = FOREACH built GENERATE m#'b', SIZE(m), twice;
+STORE from_bag INTO '$out/from_bag';

@@ -1,0 +1,11 @@
+bags = LOAD '$data/bags.tsv' AS (a:{(n:int, s:chararray)}, b:{(n:int, s:chararray)}, m:map[int], k:int);
+given = FILTER bags BY a IS NOT NULL;
+counts = FOREACH bags GENERATE COUNT(a), COUNT(a.s), SIZE(a);
+STORE counts INTO '$out/counts';
+stars = FOREACH given GENERATE COUNT_STAR(a), IsEmpty(a), IsEmpty(m);
+STORE stars INTO '$out/stars';
+guarded = FILTER bags BY a IS NOT NULL AND NOT IsEmpty(a);
+STORE guarded INTO '$out/guarded';
+raw = FOREACH bags GENERATE ['bag', a, 'count', k] AS m;
+untyped = FOREACH raw GENERATE COUNT(m#'bag');
+STORE untyped INTO '$out/untyped';

@@ -1,0 +1,13 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+DEFINE Mine PluckTuple('people::');
+DEFINE Others PluckTuple('.*::c.*', 'false');
+DEFINE Starred CubeDimensions('*');
+both = JOIN people BY city, cities BY city;
+plucked = FOREACH both GENERATE FLATTEN(Mine(*));
+mine = FOREACH plucked GENERATE plucked::people::name, city;
+STORE mine INTO '$out/mine';
+others = FOREACH both GENERATE Others(*), ARITY(*);
+STORE others INTO '$out/others';
+cubes = FOREACH people GENERATE CubeDimensions(name, city) AS a, RollupDimensions(name, city, age) AS b, Starred(name, age) AS c, CubeDimensions(name) AS d;
+STORE cubes INTO '$out/cubes';
