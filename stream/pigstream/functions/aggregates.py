@@ -5,13 +5,14 @@ from dataclasses import replace
 
 import polars as pl
 
+from pigstream.functions import exact_aggregates
 from pigstream.functions.casts import cast
 from pigstream.functions.nested import member_at
 from pigstream.functions.signatures import mismatch
 from pigstream.functions.strings import null_fails
 from pigstream.model.errors import ScriptError
 from pigstream.model.functions import Aggregate, Builtin, Call, Kernel, Measure
-from pigstream.model.types import NUMBERS, UNKNOWN_MEMBERS, UNTYPED, Atom, BagOf, Type
+from pigstream.model.types import ALL_NUMBERS, UNKNOWN_MEMBERS, UNTYPED, Atom, BagOf, Type
 
 _PRESENT = Measure(lambda v: v.is_not_null().cast(pl.Int64), pl.Expr.sum, retracts=True)
 _WHOLE_SUM = Measure(lambda v: v.fill_null(0), pl.Expr.sum, retracts=True)
@@ -61,7 +62,7 @@ def _average(call: Call) -> Aggregate:
 
 
 def _total(name: str, types: Sequence[Type]) -> tuple[Measure, Atom]:
-    whole = _argument(name, types, NUMBERS) in (Atom.INT, Atom.LONG)
+    whole = _argument(name, types, ALL_NUMBERS) in (Atom.INT, Atom.LONG)
     return (_WHOLE_SUM, Atom.LONG) if whole else (_FLOAT_SUM, Atom.DOUBLE)
 
 
@@ -70,10 +71,20 @@ def _extreme(name: str, merge: Callable[[pl.Expr], pl.Expr]) -> Builtin:
 
     def choose(call: Call) -> Aggregate:
         types = call.types
-        type = _argument(name, types, (*NUMBERS, Atom.CHARARRAY, Atom.DATETIME))
+        type = _argument(name, types, (*ALL_NUMBERS, Atom.CHARARRAY, Atom.DATETIME))
         return Aggregate(
             name, type, type, (measure,), lambda value: value, fails=_not_numbers(name, types)
         )
+
+    return choose
+
+
+def _or_exact(name: str, otherwise: Builtin) -> Builtin:
+    def choose(call: Call) -> Aggregate | Kernel:
+        match call.types:
+            case [BagOf(item=Atom() as type)] if exact := exact_aggregates.choose(name, type):
+                return exact
+        return otherwise(call)
 
     return choose
 
@@ -117,12 +128,12 @@ def _argument(name: str, types: Sequence[Type], allowed: Sequence[Atom]) -> Type
 
 
 BUILTINS: dict[str, Builtin] = {
-    "AVG": _average,
+    "AVG": _or_exact("AVG", _average),
     "COUNT": _counting(COUNT),
     "COUNT_STAR": _counting(replace(COUNT_STAR, needs_bag=True)),
-    "MAX": _extreme("MAX", pl.Expr.nan_max),
-    "MIN": _extreme("MIN", pl.Expr.nan_min),
-    "SUM": _sum,
+    "MAX": _or_exact("MAX", _extreme("MAX", pl.Expr.nan_max)),
+    "MIN": _or_exact("MIN", _extreme("MIN", pl.Expr.nan_min)),
+    "SUM": _or_exact("SUM", _sum),
 }
 _NUMBERS = ("Int", "Long", "Float", "Double", "BigInteger", "BigDecimal")
 BUILTINS |= {

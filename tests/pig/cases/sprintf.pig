@@ -3,7 +3,7 @@ doubles = LOAD '$data/doubles.txt' AS (d:double);
 texts = LOAD '$data/texts.tsv' AS (s:chararray, p:chararray, n:int);
 common = FOREACH people GENERATE SPRINTF('%s is %d', name, age), SPRINTF('%-5s|%5s|%03d|%4d%%', name, city, age, age), SPRINTF('%.1f %f %08.2f %.0f', score, score, score, (float)score), SPRINTF('%2\$s %1\$s %<s', score, age), SPRINTF('plain', name), SPRINTF(name);
 STORE common INTO '$out/common';
-rare = FOREACH people GENERATE SPRINTF('%S %.2s %b %x %#o %X %c', name, name, age, age, age, (long)age, 65), SPRINTF('%,d %+d %(d % d %,012d', age * 100000, age, age, age, age * 1000), SPRINTF('%s %s', (age, name), age > 30), SPRINTF('%1\$tF %1\$tT.%1\$tL %1\$tb %1\$te', age * 86400123L);
+rare = FOREACH people GENERATE SPRINTF('%S %.2s %b %x %#o %X %c', name, name, age, age, age, (long)age, 65), SPRINTF('%,d %+d %(d % d %,012d', age * 100000, age, age, age, age * 1000), SPRINTF('%s %s', TOTUPLE(age, name), (age > 30 ? true : false)), SPRINTF('%1\$tF %1\$tT.%1\$tL %1\$tb %1\$te', age * 86400123L);
 STORE rare INTO '$out/rare';
 reals = FOREACH doubles GENERATE SPRINTF('%.2f', d), SPRINTF('%.3e|%10.4g|%(,.1f|%+010.1f', d, d, d, d), SPRINTF('%s', d);
 STORE reals INTO '$out/reals';
