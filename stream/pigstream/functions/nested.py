@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+import numpy.typing as npt
 import polars as pl
 
 from pigstream.model.types import Member, Ragged
@@ -49,6 +51,11 @@ def by_column(
     return value.map_batches(convert, result, is_elementwise=True)
 
 
+def once(value: pl.Expr, build: Callable[[pl.Expr], pl.Expr], result: pl.DataType) -> pl.Expr:
+    """`build(value)`, with a costly value computed once however often `build` uses it."""
+    return by_column(value, lambda c: c.to_frame().select(build(pl.first())).to_series(), result)
+
+
 def for_each(
     choice: pl.Expr,
     value: pl.Expr,
@@ -60,13 +67,35 @@ def for_each(
     A null choice gives null, and so does one for which `build` gives None.
     """
 
+    def built(chosen: Any) -> pl.Expr:
+        found = None if chosen is None else build(chosen, pl.col("value"))
+        return pl.when(pl.col("choice").is_not_null()).then(
+            pl.lit(None, result) if found is None else found
+        )
+
     def convert(pairs: pl.Series) -> pl.Series:
-        rows = pairs.struct.unnest().with_row_index("row")
-        parts = [pl.DataFrame(schema={"row": rows["row"].dtype, "value": result})]
-        for (chosen,), part in rows.group_by("choice"):
-            built = None if chosen is None else build(chosen, pl.col("value"))
-            parts.append(part.select("row", value=pl.lit(None, result) if built is None else built))
-        whole = pl.concat(parts)
-        return (whole.sort("row") if len(parts) > 2 else whole)["value"]
+        rows = pairs.struct.unnest()
+        first = rows["choice"].first(ignore_nulls=True)
+        if first is None or (rows["choice"] == first).all():
+            return rows.select(built(first)).to_series()
+        groups = rows.with_row_index("row").group_by("choice")
+        parts = [part.select("row", value=built(chosen)) for (chosen,), part in groups]
+        return pl.concat(parts).sort("row")["value"]
 
     return by_column(pl.struct(choice=choice, value=value), convert, result)
+
+
+def regrouped(
+    flat: pl.Series, lengths: npt.NDArray[np.int64], present: npt.NDArray[np.bool_]
+) -> pl.Series:
+    """Lists of these lengths. One that is not present has no items, and is null."""
+    # An empty list is given an item to drop, since Polars is slow to gather lists of structs.
+    slots = np.maximum(lengths, 1)
+    real = np.repeat(lengths > 0, slots)
+    items = flat.extend_constant(None, 1).gather(np.where(real, np.cumsum(real) - 1, len(flat)))
+    rows = pl.DataFrame(
+        {"row": np.repeat(np.arange(len(slots)), slots), "real": real, "item": items}
+    )
+    kept = pl.col("item") if real.all() else pl.col("item").filter("real")
+    lists = rows.set_sorted("row").group_by("row", maintain_order=True).agg(kept)
+    return lists.select(pl.when(pl.Series(present)).then("item")).to_series()

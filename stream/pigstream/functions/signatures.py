@@ -17,7 +17,7 @@ def fits(given: Type, parameter: Type) -> bool:
 
 
 def overloads(*kernels: Kernel) -> Builtin:
-    """Takes the kernel that matches exactly, or else the first that fits."""
+    """Takes the kernel that matches exactly, or else the first that needs the least widening."""
 
     def choose(call: Call) -> Kernel:
         types = call.types
@@ -29,9 +29,29 @@ def overloads(*kernels: Kernel) -> Builtin:
         if not fitting:
             takes = " or ".join(spell(kernel.parameters) for kernel in kernels)
             raise mismatch(kernels[0].name, types, takes)
-        return next((k for k in fitting if k.parameters == tuple(types)), fitting[0])
+        return min(fitting, key=lambda k: (k.parameters != tuple(types), _widening(types, k)))
 
     return choose
+
+
+def _widening(types: Sequence[Type], kernel: Kernel) -> int:
+    pairs = zip(types, kernel.parameters, strict=True)
+    return sum(ALL_NUMBERS.index(to) for given, to in pairs if given in ALL_NUMBERS)
+
+
+def failing(message: str, *, given: int) -> Callable[..., pl.Expr]:
+    """A Kernel's `fails`: its result is null although the first `given` arguments are not.
+
+    The message has a `{}` for each argument.
+    """
+
+    def fails(result: pl.Expr, *arguments: pl.Expr) -> pl.Expr:
+        lost = pl.all_horizontal(result.is_null(), *(a.is_not_null() for a in arguments[:given]))
+        shown = [pl.when(lost).then(a).cast(pl.String).str.head(80) for a in arguments]
+        first = pl.when(lost).then(shown[0].fill_null("null"))
+        return pl.format(message, first, *(text.fill_null("null") for text in shown[1:]))
+
+    return fails
 
 
 def fixed(

@@ -5,12 +5,14 @@ from typing import Any
 
 import polars as pl
 
-from pigstream.functions.casts.atoms import cast_atom
+from pigstream.functions.casts.atoms import atom_from_text, cast_atom
 from pigstream.functions.casts.from_python import to_column
-from pigstream.functions.casts.parsing import parse, parse_complex, utf8
+from pigstream.functions.casts.parsing import utf8
+from pigstream.functions.casts.structures import parse_structure
 from pigstream.functions.casts.to_python import to_values
 from pigstream.functions.nested import (
     by_column,
+    for_each,
     pack,
     pack_item,
     unless_null,
@@ -48,7 +50,7 @@ def cast(value: pl.Expr, source: Type, to: Type) -> pl.Expr:
         case Atom.BYTES, TupleOf() | BagOf() | MapOf():
             return from_text(utf8(value), to)
         case Atom.VARIANT, TupleOf() | BagOf() | MapOf():
-            return through_python(value, source, to, lambda v: _structure(v, to))
+            return _from_variant(value, to)
         case TupleOf() | BagOf() | MapOf(), Atom.VARIANT:
             return through_python(value, source, to, lambda v: v)
         case TupleOf(members), TupleOf(wanted) if _widths_fit(members, wanted):
@@ -78,11 +80,7 @@ def cast_row(
 
 def from_text(text: pl.Expr, to: Type) -> pl.Expr:
     """What a loader does with a field's text: the same as a cast from bytearray."""
-    if to is Atom.VARIANT:
-        return cast_atom(text.cast(pl.Binary), Atom.BYTES, to)
-    if isinstance(to, Atom):
-        return parse(text, to, was_bytes=True)
-    return through_python(text, Atom.CHARARRAY, to, lambda v: parse_complex(v, to))
+    return atom_from_text(text, to) if isinstance(to, Atom) else parse_structure(text, to)
 
 
 def through_python(
@@ -138,5 +136,10 @@ def _widths_fit(members: Sequence[Member], wanted: Sequence[Member]) -> bool:
     return len(members) == len(wanted) or is_ragged(members) or is_ragged(wanted)
 
 
-def _structure(value: Any, to: Type) -> Any:
-    return parse_complex(value.decode(errors="replace"), to) if type(value) is bytes else value
+def _from_variant(value: pl.Expr, to: Type) -> pl.Expr:
+    def from_kind(kind: int, values: pl.Expr) -> pl.Expr:
+        if kind == Atom.BYTES.value:
+            return from_text(utf8(values.struct["text"]), to)
+        return through_python(values, Atom.VARIANT, to, lambda v: v)
+
+    return for_each(value.struct["kind"], value, from_kind, form(to))

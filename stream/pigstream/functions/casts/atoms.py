@@ -34,6 +34,13 @@ def cast_atom(value: pl.Expr, source: Atom, to: Atom) -> pl.Expr:
     return parse(to_text(value, source), to, was_bytes=False)
 
 
+def atom_from_text(text: pl.Expr, to: Atom) -> pl.Expr:
+    """The same as a cast from bytearray."""
+    if to is Atom.VARIANT:
+        return unless_null(text, variant(Atom.BYTES.value, text))
+    return parse(text, to, was_bytes=True)
+
+
 def _number(value: pl.Expr, source: Atom, to: Atom) -> pl.Expr:
     if source not in BIG and to not in BIG:
         return value.cast(form(to), wrap_numerical=to in (Atom.INT, Atom.LONG))

@@ -17,6 +17,7 @@ from pigstream.functions.casts.atoms import BAG, MAP, TUPLE, cast_atom, variant
 from pigstream.functions.casts.printing import to_text
 from pigstream.functions.casts.to_python import EPOCH
 from pigstream.functions.casts.zones import zone_named
+from pigstream.functions.nested import regrouped
 from pigstream.model.types import (
     BIG,
     UNKNOWN_MEMBERS,
@@ -128,11 +129,7 @@ def _lists(
     lengths = np.fromiter(map(len, lists), np.int64, len(lists))
     owners = np.repeat(np.arange(len(lists)), lengths)
     flat, bad = _column(list(chain.from_iterable(lists)), item, depth + 1)
-    grouped = pl.DataFrame({"row": owners, "item": flat}).set_sorted("row")
-    filled = grouped.group_by("row", maintain_order=True).agg("item")["item"]
-    choices = pl.concat([filled, pl.Series([[], None], dtype=filled.dtype)])
-    picks = np.where(lengths > 0, np.cumsum(lengths > 0) - 1, len(filled) + ~present)
-    return choices.gather(picks), misfits | set(owners[list(bad)].tolist())
+    return regrouped(flat, lengths, present), misfits | set(owners[list(bad)].tolist())
 
 
 def _atoms(values: Sequence[Any], to: Atom, depth: int) -> tuple[pl.Series, set[int]]:

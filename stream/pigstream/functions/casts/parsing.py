@@ -1,8 +1,5 @@
 """Text -> value, as Pig reads it. Text that does not parse gives null."""
 
-import re
-from typing import Any
-
 import polars as pl
 
 from pigstream.functions.casts.big import parse_big
@@ -10,10 +7,11 @@ from pigstream.functions.casts.time_parsing import iso_datetime as iso_datetime
 from pigstream.functions.casts.time_parsing import parse_iso
 from pigstream.functions.casts.zones import host_zone
 from pigstream.functions.nested import by_column
-from pigstream.model.types import Atom, BagOf, MapOf, TupleOf, Type, form, is_ragged
+from pigstream.model.types import Atom, form
 
 JAVA_SPACE = "".join(map(chr, range(33)))
 _DECIMAL = r"^([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)[fFdD]?$"
+_HEXADECIMAL = r"(?i)^([+-]?0x(?:[0-9a-f]+\.?[0-9a-f]*|\.[0-9a-f]+)p[+-]?[0-9]+)[fd]?$"
 
 
 def utf8(data: pl.Expr) -> pl.Expr:
@@ -56,7 +54,7 @@ def _integer(text: pl.Expr, to: Atom, was_bytes: bool) -> pl.Expr:
         real = pl.col("real")
         if was_bytes:
             odd = odd.str.strip_chars(JAVA_SPACE)
-            odd = odd.str.replace(r"^(-?[0-9]+)[lL]$", "$1") if to is Atom.LONG else odd
+            odd = odd.str.replace("[lL]$", "") if to is Atom.LONG else odd
             fits = real.is_between(-limit - 1, limit, "right" if to is Atom.LONG else "none")
         else:
             fits = (real <= limit) | real.is_nan()
@@ -84,40 +82,16 @@ def _floating(text: pl.Expr, to: pl.DataType) -> pl.Expr:
         trimmed = texts.str.strip_chars(JAVA_SPACE)
         digits = trimmed.str.extract(_DECIMAL)
         words = trimmed.str.extract(r"^([+-]?(?:NaN|Infinity))$")
-        return digits.fill_null(words).cast(to, strict=False)
+        numbers = digits.fill_null(words).cast(to, strict=False)
+        hexadecimal = trimmed.str.extract(_HEXADECIMAL)
+        rows = hexadecimal.is_not_null().arg_true()
+        return numbers.scatter(rows, pl.Series(map(_from_hex, hexadecimal.gather(rows))).cast(to))
 
     return by_column(text, convert, to)
 
 
-def parse_complex(text: str, to: Type) -> Any:
-    """`(a,b)`, `{(a),(b)}` or `[k#v]` as Python values, with bytes for the leaves."""
-    if isinstance(to, Atom):
-        return text.encode() or None
-    brackets = {TupleOf: "()", BagOf: "{}", MapOf: "[]"}[type(to)]
-    text = text.strip()
-    if text[:1] + text[-1:] != brackets:
-        return None
-    parts = _split(text[1:-1])
-    if isinstance(to, BagOf):
-        return [parse_complex(part, TupleOf(to.members)) for part in parts if part]
-    if isinstance(to, MapOf):
-        entries = (part.partition("#") for part in parts if part)
-        return {key: parse_complex(value, to.value) for key, _, value in entries}
-    assert isinstance(to, TupleOf)
-    if is_ragged(to.members):
-        return tuple(part.encode() or None for part in parts)
-    if len(parts) < len(to.members):
-        return None
-    return tuple(parse_complex(p, m.type) for p, m in zip(parts, to.members, strict=False))
-
-
-def _split(text: str) -> list[str]:
-    """At the commas that are outside all brackets."""
-    parts, depth, start = [], 0, 0
-    for mark in re.finditer(r"[][(){},]", text):
-        if mark[0] != ",":
-            depth += 1 if mark[0] in "([{" else -1
-        elif depth == 0:
-            parts.append(text[start : mark.start()])
-            start = mark.end()
-    return [*parts, text[start:]]
+def _from_hex(text: str) -> float:
+    try:
+        return float.fromhex(text)
+    except OverflowError:
+        return float("-inf" if text.startswith("-") else "inf")

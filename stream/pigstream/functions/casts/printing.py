@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
+from pigstream.functions.casts.floats import java_floats
+from pigstream.functions.casts.map_order import in_java_order
 from pigstream.functions.casts.parsing import utf8
 from pigstream.functions.casts.times import iso_text
 from pigstream.functions.nested import by_column, unless_null, unpack, unpack_item
@@ -15,7 +16,7 @@ def to_text(value: pl.Expr, type: Type) -> pl.Expr:
     """Null stays null, though inside a tuple, bag or map it prints as nothing."""
     match type:
         case Atom.FLOAT | Atom.DOUBLE:
-            return by_column(value, _java_floats, pl.String())
+            return by_column(value, java_floats, pl.String())
         case Atom.DATETIME:
             return iso_text(value)
         case Atom.BIGINTEGER | Atom.BIGDECIMAL:
@@ -33,7 +34,8 @@ def to_text(value: pl.Expr, type: Type) -> pl.Expr:
             return enclose("{", tuples.list.join(","), "}")
         case MapOf():
             entry = type.entries.members
-            entries = value.list.eval(joined(unpack(pl.element(), entry), entry, "#"))
+            texts = joined(unpack(pl.element(), entry), entry, "#")
+            entries = in_java_order(value, type).list.eval(texts)
             return enclose("[", entries.list.join(","), "]")
         case Ragged():
             return joined([value], [Member(None, type)], ",")
@@ -54,38 +56,3 @@ def tuple_text(values: Sequence[pl.Expr], members: Sequence[Member]) -> pl.Expr:
 
 def enclose(left: str, text: pl.Expr, right: str) -> pl.Expr:
     return pl.concat_str(pl.lit(left), text, pl.lit(right))
-
-
-def _java_floats(values: pl.Series) -> pl.Series:
-    """The shortest digits that read back, laid out as Java does: 0.001 and 1.0E7."""
-    texts, size = values.cast(pl.String), values.abs()
-    odd = (((size >= 1e7) | (size < 1e-3)) & (size != 0) & size.is_not_nan()).arg_true()
-    if odd.is_empty():
-        return texts
-    sign, whole, power, digits, first = map(pl.col, ["sign", "whole", "power", "digits", "first"])
-    significant = digits.str.strip_chars("0")
-    zeros = digits.str.find("[1-9]").cast(pl.Int32)
-    scientific = pl.format(
-        "{}{}.{}E{}",
-        sign,
-        first,
-        significant.str.slice(1).str.pad_end(1, "0"),
-        power.cast(pl.Int32).fill_null(0) + whole.str.len_bytes().cast(pl.Int32) - 1 - zeros,
-    )
-    pattern = r"^(?<sign>-?)(?<whole>[0-9]*)\.?(?<fraction>[0-9]*)(?:e(?<power>.*))?"
-    parts = _digits(values.gather(odd)).str.extract_groups(pattern).struct.unnest()
-    parts = parts.with_columns(digits=whole + pl.col("fraction"))
-    parts = parts.with_columns(first=significant.str.head(1))
-    return texts.scatter(odd, parts.select(scientific.fill_null(sign + "Infinity")).to_series())
-
-
-def _digits(values: pl.Series) -> pl.Series:
-    """Java 17 prints a whole number under 2**63 in full, less the digits that are all noise."""
-    precision = 24 if values.dtype == pl.Float32 else 53
-    size = np.abs(values.to_numpy()).astype(np.float64)
-    large = np.flatnonzero((size >= 2.0**precision) & (size < 2.0**63))
-    noise_bits = np.maximum(np.frexp(size[large])[1] - precision - 2, 0)
-    unit = 10 ** (noise_bits * np.log10(2)).astype(np.uint64)
-    rounded = pl.Series((size[large].astype(np.uint64) + unit // 2) // unit * unit)
-    signed = rounded.cast(pl.Int128) * values.gather(large).sign().cast(pl.Int128)
-    return values.cast(pl.String).scatter(large, signed.cast(pl.String))

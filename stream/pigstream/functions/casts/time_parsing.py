@@ -43,10 +43,12 @@ _AFTER_THE_YEAR = (
 )
 
 
-def parse_iso(text: pl.Expr, zone: Zone) -> pl.Expr:
+def parse_iso(text: pl.Expr, zone: Zone, keep_offset: bool = True) -> pl.Expr:
     """As Pig reads ISO 8601. An offset in the text is kept, and text without one is in `zone`."""
     text = pl.when(text.str.find(" ", literal=True).fill_null(10) == 10).then(text)
-    return parse_fields(text, "(?P<year>[+-]?[0-9]{1,9})" + _AFTER_THE_YEAR, zone, keep_offset=True)
+    return parse_fields(
+        text, "(?P<year>[+-]?[0-9]{1,9})" + _AFTER_THE_YEAR, zone, keep_offset=keep_offset
+    )
 
 
 def iso_datetime(text: pl.Expr) -> pl.Expr:
@@ -55,33 +57,34 @@ def iso_datetime(text: pl.Expr) -> pl.Expr:
 
 
 def parse_fields(text: pl.Expr, regex: str, zone: Zone, *, keep_offset: bool = False) -> pl.Expr:
-    """Letter case does not matter. What is not a date gives null."""
+    """In `zone`, unless the text names another. What is not a date gives null."""
 
     def convert(texts: pl.Series) -> pl.Series:
         fields = _groups(texts, f"(?i)^{regex}$")
         fields = fields.with_columns(_number(name).alias(name) for name in fields.columns)
-        fields = fields.with_columns(local=_local(fields.columns))
-        local, instant = pl.col("local"), pl.col("instant")
-        found = instant_of(local, zone)
+        fields = fields.lazy().with_columns(local=_local(fields.columns)).collect()
+        local, offset = pl.col("local"), pl.col("offset")
+        result = _there(local, zone)
         if "zone" in fields.columns:
-            found = for_each(pl.col("zone"), local, _instant_there, pl.Int64())
+            result = for_each(pl.col("zone"), local, _in_zone_named, form(Atom.DATETIME))
         if "offset" in fields.columns:
-            found = pl.when(pl.col("offset").is_null()).then(found)
-            found = found.otherwise(local - pl.col("offset"))
-        result = times.in_zone(instant, zone)
-        if keep_offset and "offset" in fields.columns:
-            kept = times.datetime_of(instant, pl.col("offset"), pl.lit(""))
-            result = pl.when(pl.col("offset").is_null()).then(result).otherwise(kept)
-        return fields.with_columns(instant=found).select(result).to_series()
+            kept = times.datetime_of(local - offset, offset, pl.lit(""))
+            shifted = kept if keep_offset else times.in_zone(local - offset, zone)
+            result = pl.when(offset.is_null()).then(result).otherwise(shifted)
+        return fields.lazy().select(result).collect().to_series()
 
     return by_column(text, convert, form(Atom.DATETIME))
 
 
-def _instant_there(name: str, local: pl.Expr) -> pl.Expr | None:
+def _there(local: pl.Expr, zone: Zone) -> pl.Expr:
+    return times.in_zone(instant_of(local, zone), zone)
+
+
+def _in_zone_named(name: str, local: pl.Expr) -> pl.Expr | None:
     if re.fullmatch("[ECMP][SD]T", name):
         name = AMERICAN_ZONES[name[0]]
-    zone = zone_named("UTC" if name == "UT" else name)
-    return None if zone is None else instant_of(local, zone)
+    zone = zone_named("UTC" if name in ("UT", "GMT") else name)
+    return None if zone is None else _there(local, zone)
 
 
 def _groups(texts: pl.Series, regex: str) -> pl.DataFrame:

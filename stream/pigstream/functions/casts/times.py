@@ -3,7 +3,7 @@
 import polars as pl
 
 from pigstream.functions.casts.zones import DAY, HOUR, MINUTE, UTC, Zone, offset_at
-from pigstream.functions.nested import unless_null
+from pigstream.functions.nested import once, unless_null
 
 _FURTHEST = 250_000 * 365 * DAY
 """From 1970. Polars' calendar ends soon after."""
@@ -40,9 +40,15 @@ def milliseconds(value: pl.Expr) -> pl.Expr:
     return value.struct["instant"]
 
 
+def zone_name(value: pl.Expr) -> pl.Expr:
+    """Null for a fixed offset."""
+    return pl.when(value.struct["zone"] != "").then(value.struct["zone"])
+
+
 def wall_clock(value: pl.Expr) -> pl.Expr:
     """What a clock in the value's own zone shows, as a Polars Datetime without a zone."""
-    return (milliseconds(value) + value.struct["offset"]).cast(pl.Datetime("ms"))
+    both = value.struct.with_fields(local=pl.field("instant") + pl.field("offset"))
+    return both.struct["local"].cast(pl.Datetime("ms"))
 
 
 def month_start(months: pl.Expr) -> pl.Expr:
@@ -52,6 +58,10 @@ def month_start(months: pl.Expr) -> pl.Expr:
 
 
 def iso_text(value: pl.Expr) -> pl.Expr:
+    return once(value, _iso_text, pl.String())
+
+
+def _iso_text(value: pl.Expr) -> pl.Expr:
     clock = wall_clock(value).dt.to_string("%Y-%m-%dT%H:%M:%S%.3f").str.strip_prefix("+")
     offset = value.struct["offset"]
     seconds = offset.abs() % MINUTE // 1000

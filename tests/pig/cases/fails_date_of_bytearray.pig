@@ -1,0 +1,3 @@
+times = LOAD '$data/durations.tsv' AS (t);
+a = FOREACH times GENERATE ToDate(t);
+STORE a INTO '$out/a';

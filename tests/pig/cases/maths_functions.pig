@@ -1,0 +1,10 @@
+doubles = LOAD '$data/doubles.txt' AS (d:double);
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+untyped = LOAD '$data/people.tsv' AS (name, age, city, score);
+a = FOREACH doubles GENERATE d, (float)ACOS(d), (float)ASIN(d), (float)ATAN(d), (float)CBRT(d), (float)COS(d), (float)COSH(d), (float)SIN(d), (float)SINH(d), (float)TAN(d), (float)TANH(d), LOG10(d), LOG(d), EXP(d), CBRT(27);
+STORE a INTO '$out/a';
+known = FILTER people BY age IS NOT NULL AND score IS NOT NULL;
+typed = FOREACH known GENERATE IntAbs(age), LongAbs((long)age), FloatAbs((float)score), DoubleAbs(score), ABS((bigdecimal)age) AS a, BigIntegerAbs((biginteger)age) AS b, BigDecimalAbs(-1.50BD);
+STORE typed INTO '$out/typed';
+bytes = FOREACH untyped GENERATE ABS(age), ROUND(score), SQRT(age);
+STORE bytes INTO '$out/bytes';

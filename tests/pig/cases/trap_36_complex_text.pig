@@ -1,0 +1,14 @@
+texts = LOAD '$data/structures.txt' AS (x);
+tuples = FOREACH texts GENERATE x, (tuple(int,int))x AS a, (tuple(chararray,chararray))x AS b, (tuple(chararray))x AS c, (tuple(int,map[]))x AS d;
+STORE tuples INTO '$out/tuples';
+bags = FOREACH texts GENERATE x, (bag{tuple(int,int)})x AS a, (bag{tuple(chararray)})x AS b, (bag{tuple(map[])})x AS c, (bag{tuple(int,bag{tuple(int)})})x AS d;
+STORE bags INTO '$out/bags';
+maps = FOREACH texts GENERATE x, (map[])x AS a, (map[int])x AS b, (map[tuple(int,int)])x AS c, (map[map[]])x AS d, x#'a';
+STORE maps INTO '$out/maps';
+bare_tuples = LOAD '$data/structures.txt' AS (x:tuple());
+STORE bare_tuples INTO '$out/bare_tuples';
+bare_bags = LOAD '$data/structures.txt' AS (x:bag{});
+STORE bare_bags INTO '$out/bare_bags';
+pairs = LOAD '$data/structures.txt' AS (t:(a:chararray, b:bytearray));
+empty = FOREACH pairs GENERATE t, (t.a IS NULL ? 1 : 0), (t.b IS NULL ? 1 : 0);
+STORE empty INTO '$out/empty';
