@@ -35,8 +35,8 @@ def call_udf(node: CallUdf, rows: Rows) -> pl.DataFrame:
 def _call_distinct(node: CallUdf, selected: pl.DataFrame) -> pl.DataFrame:
     # To Polars, -0.0 and 0.0 are one key, but their inverses are not.
     signs = [(1 / pl.col(n)).alias(f"1/{n}") for n, t in selected.schema.items() if t.is_float()]
-    numbered = selected.lazy().with_columns(signs).with_row_index("row")
-    firsts = numbered.select(pl.col("row").min().over(pl.exclude("row"))).collect().to_series()
+    keys = selected.with_columns(signs)
+    firsts = keys.with_row_index("row").select(pl.col("row").min().over(keys.columns)).to_series()
     is_first = firsts == pl.int_range(selected.height, eager=True)
     return _call_all(node, selected.filter(is_first))[(is_first.cum_sum() - 1).gather(firsts)]
 

@@ -1,0 +1,11 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+DEFINE change UPPER();
+upper = FOREACH people GENERATE change(name);
+STORE upper INTO '$out/upper';
+DEFINE change org.apache.pig.builtin.LOWER();
+lower = FOREACH people GENERATE change(name);
+STORE lower INTO '$out/lower';
+DEFINE UPPER LOWER();
+hidden = FOREACH people GENERATE UPPER(name), org.apache.pig.builtin.UPPER(name);
+STORE hidden INTO '$out/hidden';
+DEFINE unused com.example.Absent();

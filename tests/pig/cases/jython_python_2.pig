@@ -1,0 +1,10 @@
+REGISTER '$data/jython_udfs.py' USING jython AS my;
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+nested = LOAD '$data/nested.tsv' AS (t:(n:int, s:chararray), b:{(n:int, s:chararray)}, m:map[]);
+untyped = LOAD '$data/people.tsv' AS (name, age, city, score);
+names = FOREACH people GENERATE my.triangle(age), my.described(name), my.described(age) AS d;
+STORE names INTO '$out/names';
+maps = FOREACH nested GENERATE my.keys(m);
+STORE maps INTO '$out/maps';
+bytes = FOREACH untyped GENERATE my.shouted(city);
+STORE bytes INTO '$out/bytes';

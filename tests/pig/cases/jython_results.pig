@@ -1,0 +1,13 @@
+REGISTER '$data/jython_udfs.py' USING jython AS my;
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+floats = FOREACH people GENERATE my.third(age);
+STORE floats INTO '$out/floats';
+texts = FOREACH people GENERATE my.not_text(age), my.not_text(age + 1) AS b, my.not_text(age + 3) AS c;
+STORE texts INTO '$out/texts';
+pairs = FOREACH people GENERATE my.short(name);
+short = FOREACH pairs GENERATE pair.name, pair.age;
+STORE short INTO '$out/short';
+undeclared = FOREACH people GENERATE my.undeclared(name, age);
+STORE undeclared INTO '$out/undeclared';
+adults = FILTER people BY my.adult(age);
+STORE adults INTO '$out/adults';
