@@ -95,7 +95,7 @@ class Author:
         forms += [f"{self.value(schema, type, depth)} {sign} {self.constant(type)}"] * 2
         if depth:
             a, b = (self.condition(schema, depth - 1) for _ in range(2))
-            forms += [f"({a} AND {b})", f"({a} OR {b})", f"(NOT ({a}))"]
+            forms += [f"({a} AND {b})", f"({a} OR {b})", f"(NOT ({forms[-1]}))"]
         return self.rng.choice(forms)
 
     def aggregate(self, bag, schema):
@@ -136,11 +136,11 @@ class Author:
 
     def nested(self, alias, schema):
         key, type = self.field(schema)
-        block = f"a = FILTER {alias} BY {self.condition(schema)}; b = DISTINCT {self.rng.choice(['a', alias])};"
+        block = f"a = FILTER {alias} BY {self.condition(schema)}; b = DISTINCT a;"
         block += f" c = ORDER b BY {self.sort_keys(schema)}; d = LIMIT c 2;"
         values = [
             ("group", type),
-            *(self.aggregate(bag, schema) for bag in self.rng.sample("abd", 2)),
+            *(self.aggregate(bag, schema) for bag in (self.rng.choice("ab"), "d")),
         ]
         self.generate(f"(GROUP {alias} BY {key})", values, block)
 

@@ -25,26 +25,52 @@ def prepare(rows: Rows, values: Sequence[e.Expr]) -> tuple[Rows, list[pl.Expr]]:
     """Polars expressions for the values, and the rows to use them on.
 
     A kernel may use an argument twice, which would double a Polars expression at each level of
-    nesting. So every few levels, a value is put in a column of its own.
+    nesting. So every few levels, a value is put in a column of its own. So is text that is
+    parsed, which is costly, and whose failures must be counted once.
     """
     stages: dict[int, dict[str, pl.Expr]] = defaultdict(dict)
-    done: dict[e.Expr, tuple[pl.Expr, int]] = {}
+    done: dict[object, tuple[pl.Expr, int]] = {}
 
     def visit(value: e.Expr) -> tuple[pl.Expr, int]:
-        if value not in done:
+        if (key := _identity(value)) not in done:
             parts = [visit(argument) for argument in value.arguments]
             lowered = _lower(value, [part for part, _ in parts], rows.scope)
             height = max((height + 1 for _, height in parts), default=0)
-            if height and height % _DEEPEST == 0:
+            if parses := isinstance(value, e.Cast) and e.may_fail(value):
+                lowered = _watched(value, parts[0][0], lowered, rows.scope)
+            if parses or (height and height % _DEEPEST == 0):
                 stages[height][name := f"value{next(_temporaries)}"] = lowered
                 lowered = pl.col(name)
-            done[value] = lowered, height
-        return done[value]
+            done[key] = lowered, height
+        return done[key]
 
     lowered = [visit(value)[0] for value in values]
     for _, stage in sorted(stages.items()):
         rows = rows.adding(stage)
     return rows, lowered
+
+
+def _identity(value: e.Expr) -> object:
+    """A field is cast once, however many parts of a statement cast it."""
+    match value:
+        case e.Column():
+            return value.field
+        case e.Cast():
+            return _identity(value.arguments[0]), value.type
+        case e.Get():
+            return _identity(value.arguments[0]), value.position
+    return value
+
+
+def _watched(cast: e.Expr, before: pl.Expr, after: pl.Expr, scope: Scope) -> pl.Expr:
+    if scope.watch is None:
+        return after
+    source = cast.arguments[0]
+    while isinstance(source, e.Choose):  # the guard that the binder put on the cast
+        source = source.arguments[1]
+    name = source.field.name if isinstance(source, e.Column) else None
+    name = f"${source.position}" if isinstance(source, e.Get) else name
+    return scope.watch(name or "an expression", before, source.type, after, cast.type)
 
 
 def _lower(expression: e.Expr, arguments: list[pl.Expr], scope: Scope) -> pl.Expr:

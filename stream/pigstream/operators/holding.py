@@ -18,7 +18,8 @@ class Holder:
         self._files = 0
 
     def hold(self, parts: Iterable[pl.DataFrame], empty: pl.DataFrame) -> pl.LazyFrame:
-        kept, waiting, size = [empty], [], 0.0
+        kept, size = [empty], 0.0
+        waiting: list[pl.DataFrame] = []
         files: list[Path] = []
         for part in parts:
             if not files and not waiting and self._in_memory + part.estimated_size() < MEMORY_BYTES:

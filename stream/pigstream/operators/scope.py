@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from pigstate import BATCH, WEIGHT
+from pigstream.functions.failed_casts import Watch
 from pigstream.model.types import Field, columns
 
 _ROW = "row"  # keeps a frame's height when no field is needed
@@ -23,6 +24,8 @@ class Scope:
     members: pl.DataFrame | None = None
     """Every value that the columns take, including those of batches without rows."""
     small: bool = False
+    watch: Watch | None = None
+    """Counts the failed casts of the node that is being run."""
 
     @classmethod
     def static(cls, batch: int) -> "Scope":

@@ -95,6 +95,12 @@ def cast(value: Expr, to: Type) -> Expr:
     return null(to) if value.type is Atom.NULL else Cast(to, (value,))
 
 
+def may_fail(cast: Expr) -> bool:
+    """Whether a cast parses text, and so may give null for a value that is not."""
+    textual = (Atom.CHARARRAY, Atom.BYTES, Atom.VARIANT)
+    return cast.arguments[0].type in textual and cast.type not in textual
+
+
 def relabel(value: Expr, type: Type) -> Expr:
     """The same value, with other names for the members of its type."""
     if isinstance(value, Column):

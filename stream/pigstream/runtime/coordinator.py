@@ -11,6 +11,7 @@ from typing import Any
 import polars as pl
 
 from pigstate.journal import Journal
+from pigstream.functions.failed_casts import FailedCasts
 from pigstream.model.connectors import JobId, Sink
 from pigstream.model.errors import located
 from pigstream.plan.nodes import Store
@@ -52,6 +53,7 @@ class Job:
     busy: bool = False
     """It has fallen behind in one process."""
     counts: Counter[str] = field(default_factory=Counter)
+    failed_casts: FailedCasts = field(default_factory=FailedCasts)
     first_rejects: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -176,6 +178,7 @@ class Coordinator:
         self._publisher.retire()
         self._journal.commit(self._checkpoint.as_progress())
         self._job.counts += self._counts
+        self._job.failed_casts.add(self._spans.failed_casts.take())
         self._counts.clear()
         self._patience.progressed()
         self._publisher.release()

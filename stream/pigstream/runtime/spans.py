@@ -53,6 +53,7 @@ class Spans:
         self._arrivals = Inbox(pl.DataFrame(schema={BATCH: pl.Int64}))
         self._bad_rows = Inbox(pl.DataFrame(schema=rejects.SCHEMA))
         self._rejects = rejects.Rejects(settings.max_rejects)
+        self.failed_casts = self._rejects.failed_casts
         self._ranges = Ranges(plan, journal)
         self._side_tables: dict[Bolt, Rows] = {}
         self._repeated = [topology.bolt_of[node] for node in repeated_tables(plan)]
@@ -61,6 +62,7 @@ class Spans:
         self._ranges_write = writes_without_input(plan, ranges_empty=False)
 
     def accept(self, report: Report) -> None:
+        self.failed_casts.add(report.failed_casts)
         for number, frame in report.frames.items():
             self._inboxes[number].add(frame)
         for inbox, rows in ((self._arrivals, report.rows), (self._bad_rows, report.rejects)):

@@ -9,6 +9,7 @@ from functools import partial
 
 import polars as pl
 
+from pigstate import WEIGHT
 from pigstate.view import View as ViewState
 from pigstream.model.connectors import ERROR, Stream
 from pigstream.model.errors import EngineBug, located
@@ -49,7 +50,7 @@ class Flow:
 
     def send(self, handoff: Handoff) -> pl.DataFrame:
         rows = self._output(handoff.source)
-        return (combiners.combine(handoff.combiner, rows) if handoff.combiner else rows).collect()
+        return (self._combine(handoff.combiner, rows) if handoff.combiner else rows).collect()
 
     def encoded(self, node: n.Store) -> Rows:
         """The sink's columns, beside the fields they were made from."""
@@ -80,7 +81,10 @@ class Flow:
             rows = Rows(sent, self._scope)
             return combiners.recombine(edge.combiner, rows) if edge.combiner else rows
         rows = self._output(edge.source)
-        return combiners.combine(edge.combiner, rows) if edge.combiner else rows
+        return self._combine(edge.combiner, rows) if edge.combiner else rows
+
+    def _combine(self, node: n.Group | n.Order, rows: Rows) -> Rows:
+        return combiners.combine(node, self._rejects.watching(node, rows))
 
     def _output(self, bolt: Bolt) -> Rows:
         side_table = self._topology.is_side_table(bolt)
@@ -121,9 +125,7 @@ class Flow:
         inputs = [self._receive(edge) for edge in bolt.edges]
         match node:
             case n.Group() | n.Order():
-                combined = (
-                    inputs[0] if bolt.edges[0].combiner else combiners.combine(node, inputs[0])
-                )
+                combined = inputs[0] if bolt.edges[0].combiner else self._combine(node, inputs[0])
                 return combiners.finish(node, combined)
             case n.Limit():
                 return ordering.limit(node, inputs[0])
@@ -143,6 +145,8 @@ class Flow:
 
     def _row_by_row(self, bolt: Bolt, rows: Rows) -> Rows:
         for node in bolt.nodes:
+            if WEIGHT not in rows.scope.columns:  # a change is the same row for a second time
+                rows = self._rejects.watching(node, rows)
             match node:
                 case n.Project():
                     rows = rowwise.project(node, rows)

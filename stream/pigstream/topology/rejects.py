@@ -1,6 +1,7 @@
 """The one edge by which bad rows leave a topology."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from pigstate import BATCH
 from pigstream.functions.casts.printing import tuple_text
+from pigstream.functions.failed_casts import FailedCasts
 from pigstream.model.connectors import ERROR, RAW
 from pigstream.model.errors import EngineBug, JobError
 from pigstream.model.types import Atom, Member, columns
@@ -29,6 +31,7 @@ class Rejects:
         self._tolerated = tolerated
         self._recent: dict[Node, NDArray[np.bool_]] = defaultdict(lambda: np.zeros(0, bool))
         self._frames: list[pl.DataFrame] = []
+        self.failed_casts = FailedCasts()
 
     def sift(
         self, node: Node, rows: pl.DataFrame, scope: Scope, origin: pl.Expr | None = None
@@ -67,6 +70,10 @@ class Rejects:
         good = evidence.map_batches(passes, pl.Boolean, is_elementwise=True)
         # The barrier keeps later filters from sparing a row that Pig would have failed on.
         return rows.having(rows.frame.filter(good).drop(ERROR)).barred()
+
+    def watching(self, node: Node, rows: Rows) -> Rows:
+        watch = self.failed_casts.watch(node.origin.alias, node.origin.place)
+        return replace(rows, scope=replace(rows.scope, watch=watch))
 
     def take(self) -> pl.DataFrame | None:
         frames, self._frames = self._frames, []

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from pigstate import BATCH, batches
+from pigstream.functions.failed_casts import FailedCast
 from pigstream.model.connectors import ERROR, OFFSET, PARTITION, TIME, Chunk, Stream
 from pigstream.model.errors import located
 from pigstream.operators.scope import Scope
@@ -62,6 +63,7 @@ class Report:
     rejects: pl.DataFrame | None = None
     runs: list[pl.DataFrame] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
+    failed_casts: dict[FailedCast, tuple[int, str]] = field(default_factory=dict)
     backlog: int = 0
     rows: pl.DataFrame | None = None
     """BATCH, once for each batch that got a row, whatever the bolts then made of it."""
@@ -176,3 +178,4 @@ class ReadTask:
             if handoff.source.stream is self._load:
                 report.frames[number] = batches.in_order(flow.send(handoff))
         report.rejects = self._rejects.take()
+        report.failed_casts = self._rejects.failed_casts.take()

@@ -90,11 +90,7 @@ class Rows(Steps):
                 case s.Constant():
                     return Named(None, e.Literal(syntax.type, (), syntax.value))
                 case s.Cast():
-                    operand = self.named(syntax.operand, guard)
-                    same = syntax.type in UNTYPED and operand.value.type in UNTYPED
-                    return (
-                        operand if same else Named(operand.name, e.cast(operand.value, syntax.type))
-                    )
+                    return self._cast(syntax, guard)
                 case s.Operation():
                     return Named(None, self._operation(syntax, guard))
                 case s.Choice():
@@ -180,6 +176,16 @@ class Rows(Steps):
         return Named(named.name, e.column(output))
 
     # Operators
+
+    def _cast(self, syntax: s.Cast, guard: Guard) -> Named:
+        operand = self.named(syntax.operand, guard)
+        if syntax.type in UNTYPED and operand.value.type in UNTYPED:
+            return operand
+        value = e.cast(operand.value, syntax.type)
+        # A cast that a test has ruled out has not failed. Long chains of tests are not guards.
+        if isinstance(value, e.Cast) and e.may_fail(value) and 0 < len(guard.tests) < 10:
+            value = e.cast(e.only_if(guard.mask, operand.value), syntax.type)
+        return Named(operand.name, value)
 
     def _operation(self, syntax: s.Operation, guard: Guard) -> e.Expr:
         if syntax.operator in ("and", "or"):
