@@ -5,7 +5,7 @@ from typing import Any
 
 from lark import Token
 from lark.tree import Meta
-from lark.visitors import Transformer_NonRecursive
+from lark.visitors import Transformer
 
 from pigstream.language.script import Script
 from pigstream.model.errors import Place, ScriptError
@@ -13,7 +13,7 @@ from pigstream.model.errors import Place, ScriptError
 _ESCAPES = {"n": "\n", "t": "\t", "b": "\b", "r": "\r", "f": "\f", "\\": "\\", "'": "'"}
 
 
-class Builder(Transformer_NonRecursive[Token, Any]):
+class Builder(Transformer[Token, Any]):
     """Has a method for each rule of the grammar, which gets its place and its children."""
 
     def __init__(self, script: Script) -> None:

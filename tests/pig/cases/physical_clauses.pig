@@ -1,0 +1,12 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+grouped = FOREACH (GROUP people BY city PARTITION BY org.apache.hadoop.mapreduce.lib.partition.HashPartitioner PARALLEL 2) GENERATE group;
+STORE grouped INTO '$out/grouped';
+joined = JOIN people BY city LEFT, cities BY city USING 'skewed' PARALLEL 2;
+STORE joined INTO '$out/joined';
+unique = DISTINCT people PARALLEL 2;
+STORE unique INTO '$out/unique';
+crossed = CROSS people, cities PARALLEL 2;
+STORE crossed INTO '$out/crossed';
+sorted = ORDER cities BY size PARALLEL 1;
+STORE sorted INTO '$out/sorted';
