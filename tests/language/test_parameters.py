@@ -13,7 +13,7 @@ from pigstream.model.errors import ScriptError
         ("%DECLARE b `echo $a  `;\n$b", "1"),
         ("%default b 'it\\'s' -- why\n$b", "-- why\nit's"),
         ("-- $absent\n/* $absent */ '--' $a", "-- $absent\n/* $absent */ '--' 1"),
-        ("define m(r) returns s { $s $a }", "define m(r) returns s { $s 1 }"),
+        ("define m(r) returns s { $s $a }", "define m(r) returns s { $s $a }"),
     ],
 )
 def test_substitutes(written, text):
@@ -33,4 +33,4 @@ def test_a_parameter_that_doubles_itself_is_refused():
 
 def test_a_failing_command_is_an_error():
     with pytest.raises(ScriptError, match="failed with status 3"):
-        substitute("s.pig", "%declare a `exit 3`", {})
+        substitute("s.pig", "%declare a `sh -c 'exit 3'`", {})

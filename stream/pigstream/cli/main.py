@@ -1,142 +1,34 @@
-"""Commands import the engine when they run, so that `--help` is quick."""
+"""Chooses between the two forms of the command, and imports only the one that is used."""
 
-import base64
-import json
+import gc
 import os
-from importlib.metadata import version
-from typing import Annotated, Literal
+import sys
+from pathlib import Path
 
-import typer
-
-from pigstream.cli.options import Binds, Parameters, Script, State, pairs
-from pigstream.cli.process import reporting_errors, stop_on_signals
-from pigstream.runtime.settings import DEFAULT_KAFKA, DEFAULT_STATE
-
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"pigstream {version('pigstream')}")
-        raise typer.Exit
-
-
-@app.callback()
-def pigstream(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    """Pig Latin on live streams."""
-
-
-@app.command()
-def run(
-    script: Script,
-    param: Parameters = None,
-    kafka: Annotated[
-        str, typer.Option(metavar="HOST:PORT", envvar="PIGSTREAM_KAFKA", help="A Kafka broker.")
-    ] = DEFAULT_KAFKA,
-    state: State = DEFAULT_STATE,
-    name: Annotated[
-        str | None,
-        typer.Option(metavar="JOB", envvar="PIGSTREAM_NAME", help="By default, the script's name."),
-    ] = None,
-    bind: Binds = None,
-    until_caught_up: Annotated[
-        bool, typer.Option("--until-caught-up", help="Pause at the offsets seen at the start.")
-    ] = False,
-    drain: Annotated[
-        bool, typer.Option("--drain", help="Read as far, then end the stream.")
-    ] = False,
-    processes: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N",
-            envvar="PIGSTREAM_PROCESSES",
-            help="Processes that read. By default one, or one for each core if there is a backlog.",
-        ),
-    ] = None,
-    max_rejects: Annotated[
-        float,
-        typer.Option(
-            metavar="SHARE",
-            envvar="PIGSTREAM_MAX_REJECTS",
-            help="Stop if more than this share of the last 1,000 rows is rejected.",
-        ),
-    ] = 0.5,
-) -> None:
-    """Run a script. Running it again goes on from where it stopped."""
-    from pigstream import api
-
-    api.run(
-        script,
-        params=pairs(param, "--param"),
-        bind=pairs(bind, "--bind"),
-        kafka=kafka,
-        state=state,
-        name=name,
-        until_caught_up=until_caught_up,
-        drain=drain,
-        processes=processes,
-        max_rejects=max_rejects,
-        stop=stop_on_signals(),
-    )
-
-
-@app.command()
-def check(script: Script, param: Parameters = None, bind: Binds = None) -> None:
-    """Find a script's errors, and the lines that cost a whole range, without running it."""
-    from pigstream.api import compile_script
-    from pigstream.topology.explain import cost_notes
-
-    program = compile_script(script, params=pairs(param, "--param"), bind=pairs(bind, "--bind"))
-    print(*cost_notes(program.topology), f"{script}: no errors", sep="\n")
-
-
-@app.command()
-def explain(
-    script: Script,
-    param: Parameters = None,
-    bind: Binds = None,
-    format: Annotated[Literal["text", "json", "dot"], typer.Option()] = "text",
-) -> None:
-    """Print the spouts and bolts that a script becomes."""
-    from pigstream.api import compile_script
-    from pigstream.topology.explain import as_dot, as_json, as_text
-
-    program = compile_script(script, params=pairs(param, "--param"), bind=pairs(bind, "--bind"))
-    print({"text": as_text, "json": as_json, "dot": as_dot}[format](program.topology))
-
-
-@app.command()
-def rejects(
-    job: Annotated[str, typer.Argument(help="The job's name.", show_default=False)],
-    state: State = DEFAULT_STATE,
-    format: Annotated[Literal["text", "json"], typer.Option()] = "text",
-) -> None:
-    """List the rows that a job could not decode, compute or write."""
-    from pigstream.api.rejects import rejects
-    from pigstream.topology.rejects import describe_reject
-
-    for row in rejects(job, state):
-        if format == "json":
-            data = row["data"] or b""
-            exact = {
-                "data": data.decode(errors="replace"),
-                "base64": base64.b64encode(data).decode(),
-            }
-            print(json.dumps(row | exact))
-        else:
-            print(describe_reject(row))
+from pigstream.cli.process import interrupt_on_signals, reporting_errors
 
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start threads that only spin
-    with reporting_errors():
-        app(prog_name="pigstream")
+    interrupt_on_signals()
+    try:
+        if _is_pigs(sys.argv[1:]):
+            from pigstream.cli import pig
+
+            with reporting_errors(pig.status_of):
+                pig.main(sys.argv[1:])
+        else:
+            from pigstream.cli.commands import app
+
+            with reporting_errors():
+                app(prog_name="pigstream")
+    finally:
+        gc.freeze()  # or Python searches every module for cycles as it exits
+
+
+def _is_pigs(arguments: list[str]) -> bool:
+    """Pig's form starts with a flag or a script, and ours with a command."""
+    first = next(iter(arguments), "--help")
+    if first in ("-h", "--help", "--version", "run", "check", "explain", "rejects"):
+        return False
+    return not first.isalpha() or Path(first).is_file()

@@ -5,10 +5,20 @@ from typing import Annotated
 
 import typer
 
+from pigstream.language.parameters import read_parameters
+
 Script = Annotated[Path, typer.Argument(help="A Pig Latin script.", show_default=False)]
 Parameters = Annotated[
     list[str] | None,
     typer.Option("--param", "-p", metavar="NAME=VALUE", help="A value for $NAME in the script."),
+]
+ParameterFiles = Annotated[
+    list[Path] | None,
+    typer.Option("--param-file", "-m", metavar="FILE", help="A file of NAME=VALUE lines."),
+]
+Config = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", envvar="PIGSTREAM_CONFIG", help="In place of pigstream.toml."),
 ]
 Binds = Annotated[
     list[str] | None,
@@ -19,8 +29,12 @@ Binds = Annotated[
     ),
 ]
 State = Annotated[
-    str,
-    typer.Option(metavar="DIR", envvar="PIGSTREAM_STATE", help="The folder of jobs' state."),
+    str | None,
+    typer.Option(
+        metavar="DIR",
+        envvar="PIGSTREAM_STATE",
+        help="The folder of jobs' state. By default, .pigstream.",
+    ),
 ]
 
 
@@ -29,3 +43,8 @@ def pairs(given: list[str] | None, option: str) -> dict[str, str]:
         if "=" not in pair.lstrip("="):
             raise typer.BadParameter(f"{pair!r} is not NAME=VALUE", param_hint=option)
     return dict(pair.split("=", 1) for pair in given or ())
+
+
+def parameters(files: list[Path] | None, given: list[str] | None) -> dict[str, str]:
+    pairs(given, "--param")  # so that a missing = is an error of usage
+    return read_parameters(files or (), given or ())

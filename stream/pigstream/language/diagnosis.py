@@ -6,7 +6,7 @@ from lark import Lark, UnexpectedInput, UnexpectedToken
 from lark.lexer import PatternStr
 
 from pigstream.language.script import Script
-from pigstream.model.errors import ScriptError, closest
+from pigstream.model.errors import ScriptError, Unreadable, closest
 
 _DESCRIPTIONS = {"NAME": "a name", "NUMBER": "a number", "STRING": "a quoted string"}
 _TYPES = {
@@ -31,7 +31,9 @@ def diagnose(error: UnexpectedInput, script: Script, lark: Lark) -> ScriptError:
     previous = re.search(r"(\w+|\S)\s*$", before[-200:])
 
     def problem(message: str, hint: str | None, offset: int = at) -> ScriptError:
-        return ScriptError(message, hint, script.place(offset))
+        # What Grunt itself cannot read: a statement with no end, or one with no alias or keyword.
+        unreadable = ended or ("=" in expected and "(" in expected and "," in expected)
+        return (Unreadable if unreadable else ScriptError)(message, hint, script.place(offset))
 
     if word and word in '"“”„‘’':  # noqa: RUF001
         quoted = re.match(r".([^\"“”‘’\n]*)", rest)  # noqa: RUF001

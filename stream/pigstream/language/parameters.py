@@ -2,100 +2,126 @@
 
 import re
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
 
-from pigstream.language.script import Script, check_length
-from pigstream.model.errors import ScriptError, closest, located
+from pigstream.language.script import Edit, Script, Source, check_length, read_text
+from pigstream.model.errors import ParameterError, Unreadable, closest, located
 
-_USE = r"(?P<escape>\\\$)|\$(?P<name>_*[A-Za-z]\w*)|\$\{(?P<braced>\w+)\}"
+_NAME = r"_*[A-Za-z]\w*"
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|`[^`]*`"""
+_USE = rf"(?P<escape>\\\$)|\$(?P<name>{_NAME})|\$\{{(?P<braced>{_NAME})\}}"
 _USES = re.compile(_USE, re.ASCII)
 _PIECES = re.compile(
-    r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))
-      | (?P<quoted>'(?:[^'\\]|\\.)*+'|`[^`]*`)
-      | %(?P<directive>declare|default)[ \t]+(?P<key>\w+)[ \t]+
-            (?P<value>'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|`[^`]*`|[^\s;]+)[ \t]*;?
+    rf"""(?P<shebang>\A\#![^\n]*)
+      | (?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))
+      | ^[ \t]*(?:register|fs|sh|rmf?|cat|ls|cp|mv)[ \t]+(?![ \t=,(])
+            (?:'[^'\n]*'|[^;\n\s]|[ \t](?!--|/\*))*+  # in a command, /* is a glob
+      | '(?:[^'\\]|\\.)*+'|`[^`]*`
+      | %(?P<directive>declare|default)\b
+            (?:[ \t]+(?P<key>{_NAME})[ \t]+(?P<value>{_QUOTED}|\S+)(?:[ \t]*;)?)?
       | (?P<macro>\bdefine\s+\w+\s*\([\w\s,]*\)\s*returns\b)
-      | (?P<brace>[{}])
-      | """
-    + _USE,
-    re.VERBOSE | re.DOTALL | re.IGNORECASE | re.ASCII,
+      | (?P<brace>[{{}}])
+      | {_USE}""",
+    re.VERBOSE | re.DOTALL | re.IGNORECASE | re.ASCII | re.MULTILINE,
+)
+_ASSIGNMENT = re.compile(rf"\s*({_NAME})\s*=\s*(.*?)\s*", re.ASCII | re.DOTALL)
+_LINES = re.compile(
+    rf"\s+|#[^\n]*|(?P<assignment>[^=\n]*=[ \t]*(?:{_QUOTED}|\w+(?=[ \t]*#))|[^\n]+)", re.ASCII
 )
 
 
 def substitute(file: str, written: str, given: Mapping[str, str]) -> Script:
-    return _Substitution(file, written, given).run()
+    return fill_in(Script.of(file, written), given)
 
 
-class _Substitution:
-    def __init__(self, file: str, written: str, given: Mapping[str, str]) -> None:
-        self._original = Script(file, written, written)
-        self._values = dict(given)
-        self._pieces: list[str] = []
-        self._anchors: list[tuple[int, int, bool]] = []
-        self._length = self._done = 0
-        self._macro_depth: int | None = None  # a macro's own parameters are left for its call
+def fill_in(script: Script, given: Mapping[str, str]) -> Script:
+    values = dict(given)
+    return replace(script.edited(_edits(script, values)), parameters=values)
 
-    def run(self) -> Script:
-        written = self._original.written
-        for match in _PIECES.finditer(written):
-            if match["directive"]:
-                with located(self._original.place(match.start())):
-                    self._define(match)
-                self._replace(match, "")
-            elif match["macro"]:
-                self._macro_depth = 0
-            elif match["brace"]:
-                if self._macro_depth is not None:
-                    depth = self._macro_depth + (1 if match["brace"] == "{" else -1)
-                    self._macro_depth = depth or None
-            elif not match["comment"]:
-                for use in _USES.finditer(written, *match.span()):
-                    with located(self._original.place(use.start())):
-                        self._replace(use, self._value(use))
-        self._append(written[self._done :], self._done, copied=True)
-        return Script(self._original.file, written, "".join(self._pieces), tuple(self._anchors))
 
-    def _define(self, match: re.Match[str]) -> None:
-        if match["directive"].lower() == "default" and match["key"] in self._values:
-            return
-        value = match["value"]
-        quote = value[0] if value[0] in "'\"`" and value.endswith(value[0], 1) else ""
-        if quote:
-            value = value[1:-1].replace("\\" + quote, quote)
-        length = sum(len(self._value(use)) for use in _USES.finditer(value))
-        check_length(f"${match['key']}", length)
-        value = _USES.sub(self._value, value)
-        self._values[match["key"]] = _output_of(value) if quote == "`" else value
+def read_parameters(
+    files: Iterable[Path], assignments: Iterable[str], given: Mapping[str, str] = {}
+) -> dict[str, str]:
+    """From parameter files and then `NAME=VALUE` texts. A value may use those before it."""
+    values = dict(given)
+    for file in files:
+        source = Source(str(file), read_text(file))
+        for line in _LINES.finditer(source.text):
+            if line["assignment"]:
+                with located(source.place(line.start())):
+                    _assign(line[0], values)
+    for assignment in assignments:
+        _assign(assignment, values)
+    return values
 
-    def _value(self, use: re.Match[str]) -> str:
-        if use["escape"]:
-            return "$"
-        name = use["name"] or use["braced"]
-        if name in self._values:
-            return self._values[name]
-        if self._macro_depth is not None:
-            return use[0]
-        hint = f"pass -p {name}=VALUE, or add %default {name} VALUE"
-        if match := closest(name, self._values):
-            hint = f"did you mean ${match}? If not, {hint}"
-        raise ScriptError(f"the parameter ${name} has no value", hint)
 
-    def _replace(self, match: re.Match[str], text: str) -> None:
-        self._append(self._original.written[self._done : match.start()], self._done, copied=True)
-        self._append(text, match.start(), copied=False)
-        self._done = match.end()
+def _assign(assignment: str, values: dict[str, str]) -> None:
+    if not (match := _ASSIGNMENT.fullmatch(assignment)):
+        hint = "a name is a letter, then letters, digits or underscores"
+        raise ParameterError(f"{assignment!r} is not NAME=VALUE", hint)
+    values[match[1]] = _evaluate(match[1], match[2], values)
 
-    def _append(self, text: str, origin: int, *, copied: bool) -> None:
-        self._anchors.append((self._length, origin, copied))
-        self._pieces.append(text)
-        self._length += len(text)
-        check_length("with its parameters filled in, the script", self._length)
+
+def _edits(script: Script, values: dict[str, str]) -> Iterator[Edit]:
+    macro_depth: int | None = None  # a macro's body is filled in when it is called
+    for match in _PIECES.finditer(script.text):
+        if match["macro"] and macro_depth is None:
+            macro_depth = 0
+        elif macro_depth is not None:
+            if match["brace"]:
+                macro_depth = macro_depth + (1 if match["brace"] == "{" else -1) or None
+        elif match["shebang"]:
+            yield *match.span(), ""
+        elif match["directive"]:
+            with located(script.place(match.start())):
+                _declare(match, values)
+            yield *match.span(), ""
+        elif not match["comment"]:
+            for use in _USES.finditer(script.text, *match.span()):
+                with located(script.place(use.start())):
+                    value = _value(use, values)
+                yield *use.span(), value
+
+
+def _declare(match: re.Match[str], values: dict[str, str]) -> None:
+    directive, key = match["directive"].lower(), match["key"]
+    if not key:
+        hint = f"for example: %{directive} day '2024-01-31'"
+        raise ParameterError(f"%{directive} needs a name and a value", hint)
+    if directive == "declare" or key not in values:
+        values[key] = _evaluate(key, match["value"], values)
+
+
+def _evaluate(key: str, text: str, values: Mapping[str, str]) -> str:
+    quote = text[0] if re.fullmatch(_QUOTED, text, re.DOTALL) else ""
+    if quote:
+        text = text[1:-1].replace("\\" + quote, quote)
+    check_length(f"${key}", sum(len(_value(use, values)) for use in _USES.finditer(text)))
+    text = _USES.sub(lambda use: _value(use, values), text)
+    return _output_of(text) if quote == "`" else text
+
+
+def _value(use: re.Match[str], values: Mapping[str, str]) -> str:
+    if use["escape"]:
+        return "$"
+    if (name := use["name"] or use["braced"]) in values:
+        return values[name]
+    hint = f"pass -p {name}=VALUE, or add %default {name} VALUE"
+    if match := closest(name, values):
+        hint = f"did you mean ${match}? If not, {hint}"
+    raise ParameterError(f"the parameter ${name} has no value", hint)
 
 
 def _output_of(command: str) -> str:
-    done = subprocess.run(["bash", "-c", command], capture_output=True, errors="replace")
+    """With `exec` as in Pig, so that of `a; b` only `a` runs."""
+    done = subprocess.run(
+        ["bash", "-c", f"exec {command}"],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        errors="replace",
+    )
     if done.returncode:
-        raise ScriptError(
-            f"`{command}` failed with status {done.returncode}: {done.stderr.strip()}"
-        )
+        raise Unreadable(f"`{command}` failed with status {done.returncode}: {done.stderr.strip()}")
     return done.stdout.strip()

@@ -1,5 +1,8 @@
+import hashlib
+import os
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedInput
@@ -8,6 +11,7 @@ from lark.lark import PostLex
 
 from pigstream.language import syntax as s
 from pigstream.language.build_statements import StatementBuilder
+from pigstream.language.commands import read_command
 from pigstream.language.diagnosis import diagnose
 from pigstream.language.script import Script
 from pigstream.model.errors import ScriptError
@@ -17,19 +21,35 @@ DEEPEST = 200
 
 
 def parse(script: Script) -> list[s.Statement]:
-    statements: list[s.Statement] = _build(script, parse_tree(script))
+    """Up to the first `quit`. Macros must have been expanded."""
+    statements: list[s.Statement] = []
+    for statement in _build(script, parse_tree(script)):
+        if isinstance(statement, s.Command):
+            statement = read_command(statement.text, statement.place)
+            if statement.name == "quit":
+                break
+            if statement.name == "dump":
+                statement = s.Dump(statement.place, s.Alias(statement.place, "@"))
+        statements.append(statement)
     return statements
 
 
+def statements_in(script: Script) -> Iterator[tuple[Tree[Token], int, int]]:
+    """Each statement's parse tree, and where its text starts and ends."""
+    for tree in parse_tree(script).children:
+        assert isinstance(tree, Tree)
+        yield tree, tree.meta.start_pos, tree.meta.end_pos
+
+
 def parse_schema(text: str) -> tuple[s.Declared, ...]:
-    script = Script("schema", text, text)
+    script = Script.of("schema", text)
     fields: tuple[s.Declared, ...] = _build(script, parse_tree(script, "fields"))
     return fields
 
 
 def parse_tree(script: Script, start: str = "script") -> Tree[Token]:
     try:
-        tree = _lark().parse(script.text, start)
+        tree = _parse(script.text, start)
     except UnexpectedInput as error:
         raise diagnose(error, script, _lark()) from None
     level = [tree]
@@ -57,13 +77,33 @@ class _WholeWords(PostLex):
         return stream
 
 
+@lru_cache(maxsize=1)
+def _parse(text: str, start: str) -> Tree[Token]:
+    """The search for macros parses a script, and if it has none the same text comes again."""
+    return _lark().parse(text, start)
+
+
 @cache
 def _lark() -> Lark:
-    return Lark.open(
-        "grammar.lark",
-        rel_to=__file__,
+    grammar = Path(__file__).with_name("grammar.lark").read_text()
+    return Lark(
+        grammar,
+        cache=_tables_file(grammar),
         parser="lalr",
         start=["script", "fields"],
         propagate_positions=True,
         postlex=_WholeWords(),
     )
+
+
+def _tables_file(grammar: str) -> str | bool:
+    """Where Lark keeps its tables, which take longer to build than a short script takes to run.
+
+    They are a pickle, so they go in a folder of the user's own and not in the shared one.
+    """
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "pigstream")
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return False
+    return str(folder / f"grammar-{hashlib.sha256(grammar.encode()).hexdigest()[:16]}")

@@ -1,5 +1,5 @@
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -40,12 +40,40 @@ class ScriptError(PigstreamError):
     """The script is wrong, whatever its input."""
 
 
+class ParameterError(ScriptError):
+    """A parameter has no value, or is not written as one."""
+
+
+class Unreadable(ScriptError):
+    """Text that is neither a statement nor a command."""
+
+
 class JobError(PigstreamError):
     """The job cannot go on, and trying again would not help."""
 
 
 class Fault(JobError):
     """Something failed that may work again, so the job goes on from its last commit."""
+
+
+class CommandFailed(JobError):
+    """One of Grunt's commands failed."""
+
+
+class DumpFailed(JobError):
+    """The rows of a DUMP could not be computed."""
+
+
+class StoresFailed(JobError):
+    """It reads as the first failure, followed by the others."""
+
+    def __init__(self, errors: Sequence[JobError], written: int) -> None:
+        super().__init__(errors[0].message, errors[0].hint, errors[0].place)
+        self.errors, self.written = errors, written
+
+    def __str__(self) -> str:
+        note = f"\n{self.written} other STORE(s) succeeded" if self.written else ""
+        return "\nerror: ".join(map(str, self.errors)) + note
 
 
 class EngineBug(Exception):

@@ -6,15 +6,20 @@ import tempfile
 import threading
 from collections import Counter
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from pigstate.errors import Fenced
 from pigstate.journal import Journal
 from pigstate.sqlite import SqliteStore
 from pigstate.store import Store
-from pigstream.model.errors import Fault
+from pigstream.connectors.files.sink import _OWNER
+from pigstream.language.commands import Command
+from pigstream.model.errors import Fault, JobError
 from pigstream.model.options import format_duration
 from pigstream.runtime.coordinator import Coordinator, Job, Reassign
+from pigstream.runtime.grunt import files
+from pigstream.runtime.grunt.inspection import show
 from pigstream.runtime.once import run_once
 from pigstream.runtime.patience import GaveUp
 from pigstream.runtime.positions import sources
@@ -30,10 +35,10 @@ PAUSES_AFTER_FAULTS = (1, 5)
 
 def run(program: Program, settings: Settings, stopping: threading.Event) -> Counter[str]:
     """Returns counts of rows: read, late, missed, rejected, tombstones and written."""
-    plan = program.topology.plan
-    if not plan.streams:
-        run_once(program.topology, stopping)
+    if not program.plan.streams:
+        run_once(program, settings, stopping)
         return Counter()
+    plan = program.topology.plan
     name = settings.name or Path(program.recipe.script.file).stem
     kept = settings.name is not None or any(source.timing.live for source in sources(plan))
     with tempfile.TemporaryDirectory(prefix="pigstream-") as scratch:
@@ -49,9 +54,29 @@ def run(program: Program, settings: Settings, stopping: threading.Event) -> Coun
             name = f"{name}-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"
         job = Job(program, settings, name, Path(scratch), stopping)
         with closing(SqliteStore(path, durable=kept)) as store:
+            _run_commands(program, is_new=not Journal(store).progress)
             _run_epochs(job, store)
     _summarise(job, kept)
     return job.counts
+
+
+def _run_commands(program: Program, *, is_new: bool) -> None:
+    """Before the stream starts, wherever in the script they stand."""
+    live = any(source.timing.live for source in sources(program.plan))
+    for number, command in enumerate(program.statements):
+        if isinstance(command, Command):
+            if not command.waits:
+                show(program, number, command)
+            elif is_new:
+                files.run(command, spare=partial(_spare_live_output, live=live))
+
+
+def _spare_live_output(path: Path, *, live: bool) -> None:
+    """A run on bounded files marks its output as complete, and can write it again."""
+    for folder in (mark.parent for mark in path.rglob(_OWNER) if mark.is_file()):
+        if live or not (folder / "_SUCCESS").exists():
+            hint = "to go on from that job, give its --state and --name; or remove it yourself"
+            raise JobError(f"will not remove {folder}: an earlier job streamed into it", hint)
 
 
 def _run_epochs(job: Job, store: Store) -> None:

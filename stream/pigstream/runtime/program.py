@@ -3,16 +3,22 @@
 import hashlib
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from pigstream.connectors.catalog import Catalog
+from pigstream.language import syntax as s
+from pigstream.language.commands import Command
+from pigstream.language.macros import expand, find_script
+from pigstream.language.parameters import substitute
 from pigstream.language.parser import parse
-from pigstream.language.script import Script
-from pigstream.plan.binder import bind
-from pigstream.plan.nodes import CallUdf
+from pigstream.language.script import Script, read_text
+from pigstream.plan.binder import Binder
+from pigstream.plan.nodes import CallUdf, Output
 from pigstream.plan.rules import RULES, Pass, optimise
+from pigstream.runtime.grunt import files
+from pigstream.runtime.grunt.locations import follow_cd, unwritten_loads
 from pigstream.topology.bolts import Topology, cut
 from pigstream.topology.explain import as_json
 
@@ -29,16 +35,44 @@ class Recipe:
     rules: Sequence[Pass] = RULES
     classes: Mapping[str, str] = field(default_factory=dict)
     """Java classes, each with the Python that stands in for it."""
+    prelude: Sequence[s.Statement] = ()
+    """What comes before the script: properties, or what it inherits from one that `exec`s it."""
 
 
 class Program:
     def __init__(self, recipe: Recipe) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
-        catalog = Catalog(recipe.kafka, recipe.binds)
-        plan = bind(parse(recipe.script), catalog, Path(recipe.script.file).parent)
-        catalog.check_binds()
         self.recipe = recipe
-        self.topology: Topology = cut(optimise(plan, recipe.rules))
+        self.statements = follow_cd([*recipe.prelude, *parse(recipe.script)])
+        self.settings = {x.key: x.value for x in self.statements if isinstance(x, s.Set)}
+        catalog = Catalog(recipe.kafka, recipe.binds, self.settings)
+        folder = Path(recipe.script.file).parent
+        self.binder = Binder(self.statements, catalog, folder, recipe.classes)
+        self.plan = self.binder.plan(unwritten_loads(self.statements))
+        catalog.check_binds()
+        for statement in self.statements:
+            if isinstance(statement, Command):
+                files.check(statement, streaming=bool(self.plan.streams))
+
+    @cached_property
+    def topology(self) -> Topology:
+        return self.topology_of(self.plan.outputs)
+
+    def topology_of(self, outputs: Sequence[Output]) -> Topology:
+        return cut(optimise(replace(self.plan, outputs=tuple(outputs)), self.recipe.rules))
+
+    def nested(self, number: int, command: Command, file: str) -> "Program":
+        """The script that a command names. It inherits all but aliases."""
+        path = find_script(file, command.place, [command.folder])
+        values = command.parameters(self.recipe.script.parameters)
+        script = expand(substitute(str(path), read_text(path), values), self.settings)
+        inherited = s.Register | s.Define | s.Set
+        prelude: list[s.Statement] = [
+            x for x in self.statements[:number] if isinstance(x, inherited)
+        ]
+        if command.folder:
+            prelude.append(Command(command.place, "cd", {}, (command.folder,)))
+        return Program(replace(self.recipe, script=script, binds={}, prelude=prelude))
 
     @cached_property
     def fingerprint(self) -> str:

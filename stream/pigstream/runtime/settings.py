@@ -25,6 +25,8 @@ class Settings:
     """For reading. With 1 the job is a single process; None picks by the backlog."""
     max_rejects: float = 0.5
     longest_span: int = 4096
+    stop_on_failure: bool = False
+    """Without a stream: whether the first STORE that fails ends the script."""
 
 
 def state_file(folder: Path, job: str) -> Path:

@@ -1,5 +1,5 @@
 """Syntax -> plan: looks names up, checks types, and lowers statements to a few kinds of node."""
 
-from pigstream.plan.binder.script import bind
+from pigstream.plan.binder.script import Binder
 
-__all__ = ["bind"]
+__all__ = ["Binder"]

@@ -6,13 +6,17 @@ with the aliases that were defined where it stands.
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pigstream.language import syntax as s
-from pigstream.model.connectors import Connectors, Stream, Table
-from pigstream.model.errors import Place, ScriptError, located, suggest, unsupported
+from pigstream.language.commands import INSPECTIONS, Command
+from pigstream.model.connectors import Connectors, Sink, Stream, Table
+from pigstream.model.errors import PigstreamError, Place, ScriptError, located, suggest
+from pigstream.model.types import Field, Schema
 from pigstream.plan.binder import sources, windows
+from pigstream.plan.binder.classes import check_classes
 from pigstream.plan.binder.functions import Functions
 from pigstream.plan.binder.operators import bind_operator
 from pigstream.plan.binder.relation import Context, Relation
@@ -21,15 +25,21 @@ from pigstream.plan.graph import Plan, walk
 from pigstream.plan.nodes import Origin, Output, Range, Store, StoreWindow
 
 
-def bind(statements: Sequence[s.Statement], connectors: Connectors, folder: Path) -> Plan:
-    """`folder` is the script's own."""
-    return _Binder(statements, connectors, folder).plan()
-
-
-class _Binder:
-    def __init__(self, statements: Sequence[s.Statement], connectors: Connectors, folder: Path):
+class Binder:
+    def __init__(
+        self,
+        statements: Sequence[s.Statement],
+        catalog: Connectors,
+        folder: Path,
+        classes: Mapping[str, str],
+    ) -> None:
+        """`folder` is the script's own."""
+        check_classes(statements, classes, catalog)
+        settings = [statement for statement in statements if isinstance(statement, s.Set)]
+        self._settings = {setting.key: setting.value for setting in settings}
+        functions = Functions(folder, classes)
         self._statements = statements
-        self._connectors = connectors
+        self._connectors = functions.connectors(catalog, self._settings)
         self._functions: list[Functions] = []  # as of each statement
         self._assigned: dict[str, list[tuple[int, str, s.Relation]]] = defaultdict(list)
         self._sources: dict[s.Load, Stream | Table] = {}
@@ -39,19 +49,19 @@ class _Binder:
         self._ranges: list[Range] = []
         self._unfinished: list[s.Syntax] = []
         self._used: set[s.Relation] = set()
+        self._unwritten: Collection[s.Load] = ()
+        self._guessed: set[s.Relation] = set()  # their schemas may change when files are written
+        self._guesses = 0
 
-        functions = Functions(folder)
         for number, statement in enumerate(statements):
             with located(statement.place):
                 self._survey(number, statement, functions)
             self._functions.append(functions.as_of_now())
-        settings = [statement for statement in statements if isinstance(statement, s.Set)]
-        self._settings = {setting.key: setting.value for setting in settings}
         self._interval = sources.batch_interval(settings, self._sources)
         self._streaming = any(isinstance(source, Stream) for source in self._sources.values())
 
     def _survey(self, number: int, statement: s.Statement, functions: Functions) -> None:
-        for load in _loads(statement):
+        for load in loads_in(statement):
             if not windows.window_use(using := functions.defined(load.using)):
                 self._sources[load] = sources.find_source(self._connectors, load, using)
         match statement:
@@ -69,17 +79,20 @@ class _Binder:
                     raise ScriptError(f"the window {name} is stored twice", hint)
                 self._window_stores[name] = number, statement, use
 
-    def plan(self) -> Plan:
+    def plan(self, unwritten: Collection[s.Load] = ()) -> Plan:
+        """Of the whole script. `unwritten` are the LOADs of files that it may write itself.
+
+        A statement that fails only for want of such a file's schema is left out, until `outputs`.
+        """
+        self._unwritten = () if self._streaming else unwritten
         outputs: list[Output] = []
         for number, statement in enumerate(self._statements):
-            with located(statement.place):
-                if isinstance(statement, s.Assign):
-                    for alias, relation in statement.relations.items():
-                        self._relation(number, alias, relation)
-                elif isinstance(statement, s.Store | s.Dump):
-                    outputs.append(self._output(number, statement))
-                elif isinstance(statement, s.Command):
-                    raise unsupported(f"the command {statement.text.split()[0]}")
+            guesses = self._guesses
+            try:
+                outputs += self.outputs(number, statement)
+            except PigstreamError:
+                if self._guesses == guesses:
+                    raise
         if self._streaming and not any(isinstance(output, Store) for output in outputs):
             unused = (r for _, _, r in self._assigned["@"] if r not in self._used)
             outputs += [self._dump(self._relations[r], r.place) for r in unused]
@@ -92,15 +105,66 @@ class _Binder:
             if not plan.streams:
                 hint = "LOAD the input with FileStream or KafkaLoader"
                 raise ScriptError("a window needs a stream", hint, window.origin.place)
+        if self._unwritten:
+            self._forget()
         return plan
+
+    def _forget(self) -> None:
+        """So that each relation is bound again when its turn comes, with its files written."""
+        for number, statement in enumerate(self._statements):
+            for load in filter(self._unwritten.__contains__, loads_in(statement)):
+                using = self._functions[number].defined(load.using)
+                self._sources[load] = sources.find_source(self._connectors, load, using)
+        self._unwritten = ()
+        self._relations.clear()
+
+    def outputs(self, number: int, statement: s.Statement) -> list[Output]:
+        """Binds one statement, and returns the STORE or DUMP that it is, if any."""
+        with located(statement.place):
+            match statement:
+                case s.Store() | s.Dump():
+                    return [self._output(number, statement)]
+                case s.Assign():
+                    for alias, relation in statement.relations.items():
+                        self._relation(number, alias, relation)
+                case Command(operands=(name,)) if statement.name in INSPECTIONS:
+                    self.relation(number, name, statement.place)
+        return []
+
+    def aliases(self, number: int) -> list[str]:
+        """Those defined before a statement."""
+        return [a for a, at in self._assigned.items() if at[0][0] < number and a != "@"]
+
+    def relation(self, number: int, name: str, place: Place) -> Relation:
+        """What an alias means to a statement. `a::b` is the bag b in the block that makes a."""
+        alias, _, inner = name.partition("::")
+        number, alias, syntax = self._assignment(number, s.Alias(place, alias))
+        if not inner:
+            return self._relation(number, alias, syntax)
+        if not (isinstance(syntax, s.Foreach) and any(x.name == inner for x in syntax.block)):
+            raise ScriptError(f"{alias} has no nested alias {inner}", place=place)
+        item = s.Item(place, s.Reference(place, inner), True, None)
+        flat = self._relation(number, name, replace(syntax, items=(item,)))
+        names = ((field.name or "").partition("::")[2] or field.name for field in flat.schema)
+        return replace(flat, schema=tuple(map(Field.named, flat.schema, names)))
+
+    def lineage(self, number: int, name: str, place: Place) -> list[Relation]:
+        """The relations that lead to an alias, and then its own."""
+        last = self.relation(number, name, place)
+        nodes = set(walk([last.node]))
+        by_node = {r.node: r for r in self._relations.values() if r.node in nodes}
+        return list({**by_node, last.node: last}.values())
+
+    def sink(self, number: int, store: s.Store) -> Sink:
+        using = self._functions[number].defined(store.using)
+        with located(using.place):
+            return self._connectors.sink(store.location, using.function, using.arguments)
 
     def _context(self, number: int, origin: Origin) -> Context:
         return Context(
             origin,
             relation=lambda syntax: self._input(number, origin.alias, syntax),
-            aliases=lambda: [
-                a for a, at in self._assigned.items() if at[0][0] < number and a != "@"
-            ],
+            aliases=lambda: self.aliases(number),
             functions=self._functions[number],
             settings=self._settings,
             interval=self._interval,
@@ -112,22 +176,32 @@ class _Binder:
     def _input(self, number: int, alias: str, syntax: s.Relation) -> Relation:
         if not isinstance(syntax, s.Alias):
             return self._relation(number, alias, syntax)
+        assignment = self._assignment(number, syntax)
+        self._used.add(assignment[2])
+        return self._relation(*assignment)
+
+    def _assignment(self, number: int, syntax: s.Alias) -> tuple[int, str, s.Relation]:
         history = self._assigned.get(syntax.name, [])
         if not (count := bisect_left(history, number, key=lambda assignment: assignment[0])):
-            known = self._context(number, Origin(alias, syntax.place)).aliases()
+            known = self.aliases(number)
             later = "it must be defined before it is used" if history else None
             raise ScriptError(
                 f"unknown alias {syntax.name}", later or suggest(syntax.name, known), syntax.place
             )
-        self._used.add(history[count - 1][2])
-        return self._relation(*history[count - 1])
+        return history[count - 1]
 
     def _relation(self, number: int, alias: str, syntax: s.Relation) -> Relation:
+        guesses = self._guesses
+        self._guesses += syntax in self._guessed or syntax in self._unwritten
         if syntax not in self._relations:
             with located(syntax.place):
                 self._relations[syntax] = self._bind(
                     self._context(number, Origin(alias, syntax.place)), syntax
                 )
+        if isinstance(syntax, s.Load) and syntax.declared and all(d.type for d in syntax.declared):
+            self._guesses = guesses
+        if self._guesses > guesses:
+            self._guessed.add(syntax)
         return self._relations[syntax]
 
     def _bind(self, context: Context, syntax: s.Relation) -> Relation:
@@ -182,29 +256,36 @@ class _Binder:
         if windows.window_use(using):
             return self._window(statement.location.strip())
         relation = self._input(number, "", statement.input)
+        sink = self.sink(number, statement)
+        plain = using.function.lower().endswith("pigstorage") and "-schema" not in str(
+            using.arguments
+        )
+        schema = _as_written(relation) if plain else relation.schema
         with located(using.place):
-            sink = self._connectors.sink(statement.location, using.function, using.arguments)
-            sink.encode(relation.schema)
+            sink.encode(schema)
         tables = (
             source.name for source in self._sources.values() if not isinstance(source, Stream)
         )
         if self._streaming and sink.name in tables:
             hint = "keep what a stream changes in a StateStore or a WindowStore"
             raise ScriptError(f"this script also loads {statement.location}", hint)
-        return Store(
-            Origin(relation.alias, statement.place), (relation.node,), relation.schema, sink
-        )
+        return Store(Origin(relation.alias, statement.place), (relation.node,), schema, sink)
 
     def _dump(self, relation: Relation, place: Place) -> Store:
         sink = self._connectors.console(relation.alias)
-        return Store(Origin(relation.alias, place), (relation.node,), relation.schema, sink)
+        return Store(Origin(relation.alias, place), (relation.node,), _as_written(relation), sink)
 
 
-def _loads(syntax: object) -> Iterator[s.Load]:
+def _as_written(relation: Relation) -> Schema:
+    """Pig's own formats write a row as it is, whatever width its schema gives it."""
+    return (relation.whole,) if relation.whole else relation.schema
+
+
+def loads_in(syntax: object) -> Iterator[s.Load]:
     """Those in a statement, however deep in parentheses."""
     if isinstance(syntax, s.Load):
         yield syntax
     elif isinstance(syntax, s.Statement | s.Relation | s.Keyed | dict | tuple):
         parts = vars(syntax) if isinstance(syntax, s.Syntax) else syntax
         for part in parts.values() if isinstance(parts, dict) else parts:
-            yield from _loads(part)
+            yield from loads_in(part)

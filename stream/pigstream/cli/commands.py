@@ -1,0 +1,173 @@
+"""Commands import the engine when they run, so that `--help` is quick."""
+
+import base64
+import json
+from typing import Annotated, Literal
+
+import typer
+
+from pigstream.cli.options import (
+    Binds,
+    Config,
+    ParameterFiles,
+    Parameters,
+    Script,
+    State,
+    pairs,
+    parameters,
+)
+from pigstream.cli.process import stop_on_signals, version
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(version())
+        raise typer.Exit
+
+
+@app.callback()
+def pigstream(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Pig Latin on live streams.
+
+    Pig's own command line works too, as in: pigstream -x local script.pig (see -help).
+    """
+
+
+@app.command()
+def run(
+    script: Script,
+    param: Parameters = None,
+    param_file: ParameterFiles = None,
+    config: Config = None,
+    kafka: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT",
+            envvar="PIGSTREAM_KAFKA",
+            help="A Kafka broker. By default, localhost:9092.",
+        ),
+    ] = None,
+    state: State = None,
+    name: Annotated[
+        str | None,
+        typer.Option(metavar="JOB", envvar="PIGSTREAM_NAME", help="By default, the script's name."),
+    ] = None,
+    bind: Binds = None,
+    until_caught_up: Annotated[
+        bool, typer.Option("--until-caught-up", help="Pause at the offsets seen at the start.")
+    ] = False,
+    drain: Annotated[
+        bool, typer.Option("--drain", help="Read as far, then end the stream.")
+    ] = False,
+    processes: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            envvar="PIGSTREAM_PROCESSES",
+            help="Processes that read. By default one, or one for each core if there is a backlog.",
+        ),
+    ] = None,
+    max_rejects: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SHARE",
+            envvar="PIGSTREAM_MAX_REJECTS",
+            help="Stop if more than this share of the last 1,000 rows is rejected. By default, 0.5.",
+        ),
+    ] = None,
+    stop_on_failure: Annotated[
+        bool,
+        typer.Option(
+            "--stop-on-failure", "-F", help="Without a stream, end at the first STORE that fails."
+        ),
+    ] = False,
+) -> None:
+    """Run a script. Running it again goes on from where it stopped."""
+    from pigstream import api
+
+    api.run(
+        script,
+        params=parameters(param_file, param),
+        config=config,
+        bind=pairs(bind, "--bind"),
+        kafka=kafka,
+        state=state,
+        name=name,
+        until_caught_up=until_caught_up,
+        drain=drain,
+        processes=processes,
+        max_rejects=max_rejects,
+        stop_on_failure=stop_on_failure,
+        on_stream=stop_on_signals,
+    )
+
+
+@app.command()
+def check(
+    script: Script,
+    param: Parameters = None,
+    param_file: ParameterFiles = None,
+    config: Config = None,
+    bind: Binds = None,
+) -> None:
+    """Find a script's errors, and the lines that cost a whole range, without running it."""
+    from pigstream.api import compile_script
+    from pigstream.topology.explain import cost_notes
+
+    program = compile_script(
+        script, params=parameters(param_file, param), bind=pairs(bind, "--bind"), config=config
+    )
+    print(*cost_notes(program.topology), f"{script}: no errors", sep="\n")
+
+
+@app.command()
+def explain(
+    script: Script,
+    param: Parameters = None,
+    param_file: ParameterFiles = None,
+    config: Config = None,
+    bind: Binds = None,
+    format: Annotated[Literal["text", "json", "dot"], typer.Option()] = "text",
+) -> None:
+    """Print the spouts and bolts that a script becomes."""
+    from pigstream.api import compile_script
+    from pigstream.topology.explain import as_dot, as_json, as_text
+
+    program = compile_script(
+        script, params=parameters(param_file, param), bind=pairs(bind, "--bind"), config=config
+    )
+    print({"text": as_text, "json": as_json, "dot": as_dot}[format](program.topology))
+
+
+@app.command()
+def rejects(
+    job: Annotated[str, typer.Argument(help="The job's name.", show_default=False)],
+    state: State = None,
+    config: Config = None,
+    format: Annotated[Literal["text", "json"], typer.Option()] = "text",
+) -> None:
+    """List the rows that a job could not decode, compute or write."""
+    from pigstream.api.rejects import rejects
+    from pigstream.topology.rejects import describe_reject
+
+    for row in rejects(job, state, config):
+        if format == "json":
+            data = row["data"] or b""
+            exact = {
+                "data": data.decode(errors="replace"),
+                "base64": base64.b64encode(data).decode(),
+            }
+            print(json.dumps(row | exact))
+        else:
+            print(describe_reject(row))

@@ -1,0 +1,1 @@
+"""The commands of Grunt, which is the shell around Pig Latin."""
