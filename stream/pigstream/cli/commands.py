@@ -83,7 +83,7 @@ def run(
         typer.Option(
             metavar="SHARE",
             envvar="PIGSTREAM_MAX_REJECTS",
-            help="Stop if more than this share of the last 1,000 rows is rejected. By default, 0.5.",
+            help="Stop if more than this share of the last 1,000 rows is rejected (0.5).",
         ),
     ] = None,
     stop_on_failure: Annotated[
