@@ -44,6 +44,13 @@ def test_a_row_that_raises_is_rejected_and_the_next_are_called(work, body):
     assert [row["data"] for row in work.rejects()] == [b"(0)", b"(0)"]
 
 
+@pytest.mark.parametrize(("decorator", "most"), [("", 1), ("@pure", 1), ("@vectorised", 17)])
+def test_a_batch_run_stops_calling_at_the_first_bad_row(work, capsys, decorator, most):
+    with pytest.raises(PigstreamError, match=r"ZeroDivisionError.*had '\(0\)'"):
+        run(work, f"{decorator}\ndef f(n): print('called'); 1 / 0", numbers(*range(50_000)), "f(n)")
+    assert 1 <= capsys.readouterr().err.count("called") <= most
+
+
 def test_what_a_udf_prints_stays_out_of_dump(work):
     work.write("udfs.py", "print('loaded')\ndef f(n):\n    print('called')\n    return n")
     work.write("in", numbers(1))

@@ -97,3 +97,5 @@ class Udf:
     """It takes and returns whole columns, instead of one row's values."""
     pure: bool = False
     """Rows with the same arguments can share a call."""
+    fatal: bool = False
+    """A row that fails ends the run, so the rows after it need no call."""

@@ -50,6 +50,9 @@ def _call_all(node: CallUdf, selected: pl.DataFrame) -> pl.DataFrame:
             column, errors = call(node, part)
         reasons = reasons_of(errors, part.height)
         results.append(pl.DataFrame({node.output.column: column, ERROR: reasons}))
+        if errors and node.udf.fatal:
+            results.append(results[0].clear(selected.height - sum(map(len, results))))
+            break
     return pl.concat(results)
 
 
@@ -62,7 +65,7 @@ def _by_row(node: CallUdf, selected: pl.DataFrame) -> tuple[pl.Series, dict[int,
         return udf.call(*_spread(values, types))
 
     function = spreading if any(isinstance(type, Ragged) for type in types) else udf.call
-    values, raised = calling.call_each(function, columns, selected.height)
+    values, raised = calling.call_each(function, columns, selected.height, udf.fatal)
     column, errors = results_of(values, node.output.type, udf.name, udf.language)
     return column, errors | {i: calling.reason(udf.name, x, udf.file) for i, x in raised.items()}
 
@@ -87,9 +90,10 @@ def _by_column(node: CallUdf, selected: pl.DataFrame) -> tuple[pl.Series, dict[i
     if count == 1:
         return pl.Series(dtype=form(to)).clear(1), {0: why}
     half = count // 2
-    (left, errors), (right, more) = (
-        _by_column(node, p) for p in (selected[:half], selected[half:])
-    )
+    left, errors = _by_column(node, selected[:half])
+    if errors and udf.fatal:
+        return left.clear(count), errors
+    right, more = _by_column(node, selected[half:])
     return left.append(right), errors | {half + row: why for row, why in more.items()}
 
 

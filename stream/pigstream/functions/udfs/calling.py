@@ -93,9 +93,11 @@ def _describe(error: BaseException, file: str) -> str:
 
 
 def call_each(
-    function: Callable[..., Any], columns: Sequence[Sequence[Any]], count: int
+    function: Callable[..., Any], columns: Sequence[Sequence[Any]], count: int, fatal: bool = False
 ) -> tuple[list[Any], dict[int, BaseException]]:
-    """A result for each row, with None where the call raised; and what those calls raised."""
+    """A result for each row, with None where the call raised; and what those calls raised.
+
+    If an error is `fatal`, no later row is called."""
     values: list[Any] = []
     errors: dict[int, BaseException] = {}
     calls = map(function, *columns) if columns else starmap(function, repeat((), count))
@@ -107,7 +109,7 @@ def call_each(
                     raise StopIteration("an iterator ran out")  # which `extend` took for the end
             except RAISED as error:
                 errors[len(values)] = error
-                values.append(None)
+                values += [None] * (count - len(values) if fatal else 1)
         if not _ITERATORS.isdisjoint(map(type, values)):
             for row, value in enumerate(values):
                 try:

@@ -33,7 +33,15 @@ def bind_udf(steps: Steps, udf: Instance, named: Sequence[Named], guard: Guard) 
         _check_columns(udf, arguments)
     source, pure = udf.source, bool(udf.declared("is_pure", *EVALUATING))
     ready = Udf(
-        udf.name, call, udf.setup, source.file, source.digest, source.language, vectorised, pure
+        udf.name,
+        call,
+        udf.setup,
+        source.file,
+        source.digest,
+        source.language,
+        vectorised,
+        pure,
+        fatal=not steps.context.streaming,
     )
     output = Field(result.name, result.type)
     origin = steps.context.origin
