@@ -12,20 +12,23 @@ OWNER, ITEM = pl.col("owner"), pl.col("item")
 POSITION = pl.int_range(pl.len()).over(OWNER)
 
 
-def by_item(bag: pl.Expr, result: BagOf, change: Callable[[pl.DataFrame], pl.DataFrame]) -> pl.Expr:
-    """`change` takes and gives a row for each tuple: the number of its bag, OWNER, and its ITEM.
+def by_item(
+    bag: pl.Expr, result: BagOf, change: Callable[[pl.DataFrame], pl.DataFrame], **beside: pl.Expr
+) -> pl.Expr:
+    """`change` takes and gives a row for each tuple: its ITEM, and its bag's number, OWNER.
 
-    This is much faster than `list.eval` of an expression that looks across a list.
+    Each row also has the values `beside` its bag. This is much faster than `list.eval` of an
+    expression that looks across a list.
     """
 
     def convert(bags: pl.Series) -> pl.Series:
-        owners = bags.to_frame("item").with_row_index("owner")
+        owners = bags.struct.unnest().with_row_index("owner")
         items = owners.explode("item", empty_as_null=False, keep_nulls=False)
         changed = change(items).group_by(OWNER).agg(changed=ITEM)
         rows = owners.join(changed, on="owner", how="left", maintain_order="left")
         return rows.select(unless_null(ITEM, or_empty(pl.col("changed"), result))).to_series()
 
-    return by_column(bag, convert, form(result))
+    return by_column(pl.struct(item=bag, **beside), convert, form(result))
 
 
 def or_empty(bag: pl.Expr, type: BagOf) -> pl.Expr:

@@ -9,7 +9,8 @@ from pigstream.functions.bag_items import ITEM, bag_type, by_item, by_membership
 from pigstream.functions.bags import shared_type
 from pigstream.functions.casts import cast
 from pigstream.functions.casts.printing import to_text
-from pigstream.functions.nested import pack, unless_null, unpack_item, value_at
+from pigstream.functions.keys import key
+from pigstream.functions.nested import member_at, pack, unless_null, unpack_item, value_at
 from pigstream.functions.signatures import fits, mismatch
 from pigstream.functions.strings import null_fails
 from pigstream.model.errors import ScriptError
@@ -127,11 +128,14 @@ def _top(call: Call) -> Kernel:
     if len(call.types) != 3 or not all(fits(type, Atom.INT) for type in call.types[:2]):
         raise mismatch("TOP", call.types, takes)
     type = bag_type("TOP", call.types[2:], takes)
-    key = field_at("TOP", ITEM, type.members, call.constants.get(1))
+    position = call.constants.get(1)
+    value = field_at("TOP", ITEM, type.members, position)
+    assert isinstance(position, int)
+    by = key(value, member_at(type.members, position).type)
     order = [not call.options or call.options[0].upper() != "ASC", False]
 
     def rank(items: pl.DataFrame) -> pl.DataFrame:
-        return items.sort(key, ITEM, descending=order, nulls_last=order)
+        return items.sort(by, ITEM, descending=order, nulls_last=order)
 
     def build(count: pl.Expr, _: pl.Expr, bag: pl.Expr) -> pl.Expr:
         return by_item(bag, type, rank).list.head(count.clip(0))

@@ -16,6 +16,8 @@ from pigstream.functions import (
     strings,
     tuples,
 )
+from pigstream.functions.piggybank import bags as piggybank_bags
+from pigstream.functions.piggybank import windows as piggybank_windows
 from pigstream.functions.piggybank import dates as piggybank_dates
 from pigstream.functions.piggybank import maths as piggybank_maths
 from pigstream.functions.piggybank import strings as piggybank_strings
@@ -36,7 +38,9 @@ BUILTINS: dict[str, Builtin] = {
     **strings.BUILTINS,
     **tuples.BUILTINS,
     **datafu.BUILTINS,
+    **piggybank_bags.BUILTINS,
     **piggybank_dates.BUILTINS,
     **piggybank_maths.BUILTINS,
     **piggybank_strings.BUILTINS,
+    **piggybank_windows.BUILTINS,
 }

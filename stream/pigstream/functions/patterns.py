@@ -193,16 +193,17 @@ def _template(replacement: str | None, pattern: Pattern) -> list[str | int] | No
     return parts
 
 
-def _replace(call: Call) -> Kernel:
-    def one_row(text: str, pattern: Pattern, replacement: str | None) -> str | None:
-        template, pieces, end = _template(replacement, pattern), [], 0
-        for found in pattern.matches(text):
-            if template is None:
-                return None
-            pieces += [text[end : found.start()], *(_filled(part, found) for part in template)]
-            end = found.end()
-        return "".join(pieces) + text[end:]
+def replaced(text: str, pattern: Pattern, replacement: str | None) -> str | None:
+    template, pieces, end = _template(replacement, pattern), [], 0
+    for found in pattern.matches(text):
+        if template is None:
+            return None
+        pieces += [text[end : found.start()], *(_filled(part, found) for part in template)]
+        end = found.end()
+    return "".join(pieces) + text[end:]
 
+
+def _replace(call: Call) -> Kernel:
     def vectorise(pattern: Pattern, replacement: str) -> Vectorised | None:
         template = _template(replacement, pattern)
         if template is None or (pattern.may_be_empty and template):
@@ -213,7 +214,7 @@ def _replace(call: Call) -> Kernel:
         return lambda text: text.str.replace_all(f"(?:{for_polars(pattern)})", value)
 
     return pattern_kernel(
-        call, "REPLACE", (TEXT, TEXT, TEXT), TEXT, one_row, vectorise, lenient=True
+        call, "REPLACE", (TEXT, TEXT, TEXT), TEXT, replaced, vectorise, lenient=True
     )
 
 

@@ -38,6 +38,11 @@ def has_pairs(text: pl.Expr, *_: pl.Expr) -> pl.Expr:
     return text.str.contains(_TWO_UNITS)
 
 
+def backwards(text: pl.Expr) -> pl.Expr:
+    """`str.reverse` would keep a combining accent after its letter."""
+    return text.str.split("").list.reverse().list.join("")
+
+
 def null_fails(name: str) -> Callable[..., pl.Expr]:
     """For a kernel whose result is null only where Pig throws on a null argument."""
     return lambda result, *_: pl.when(result.is_null()).then(pl.lit(f"{name} was given null"))
@@ -140,9 +145,6 @@ def _index_in_units(text: str, wanted: str | None, start: int | None) -> int | N
 
 
 def _last_index_of(text: pl.Expr, wanted: pl.Expr) -> pl.Expr:
-    def backwards(value: pl.Expr) -> pl.Expr:  # `str.reverse` would keep accents on their letters
-        return value.str.split("").list.reverse().list.join("")
-
     from_end = _index_of(backwards(text), backwards(wanted))
     return _or_minus_one(from_end >= 0, (length(text) - length(wanted) - from_end).cast(pl.Int32))
 

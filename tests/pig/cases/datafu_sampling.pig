@@ -1,0 +1,13 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+texts = LOAD '$data/texts.tsv' AS (s:chararray, p:chararray, n:int);
+DEFINE Half datafu.pig.sampling.SampleByKey('0.5', 'salt');
+DEFINE Three datafu.pig.sampling.ReservoirSample('3');
+known = FILTER texts BY s IS NOT NULL AND n IS NOT NULL;
+by_key = FOREACH known GENERATE s, Half(s), Half(n), Half(s, (long)n), Half((double)n), Half((float)n);
+STORE by_key INTO '$out/by_key';
+raw = LOAD '$data/texts.tsv' AS (s);
+of_bytes = FILTER raw BY s IS NOT NULL AND Half(s);
+STORE of_bytes INTO '$out/of_bytes';
+samples = FOREACH (GROUP people ALL) GENERATE Three(people) AS a;
+sizes = FOREACH samples GENERATE SIZE(a);
+STORE sizes INTO '$out/sizes';

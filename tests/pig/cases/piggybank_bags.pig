@@ -1,0 +1,11 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+DEFINE Youngest org.apache.pig.piggybank.evaluation.ExtremalTupleByNthField('2', 'min');
+aged = FOREACH (FILTER people BY age IS NOT NULL) GENERATE (long)age AS age, name, city;
+known = FILTER people BY age IS NOT NULL;
+youngest = FOREACH (GROUP known BY city) GENERATE group, Youngest(known);
+STORE youngest INTO '$out/youngest';
+oldest = FOREACH (GROUP aged BY city) GENERATE FLATTEN(org.apache.pig.piggybank.evaluation.MaxTupleBy1stField(aged));
+names = FOREACH oldest GENERATE aged::name, age;
+STORE names INTO '$out/names';
+top = FOREACH (GROUP aged ALL) GENERATE org.apache.pig.piggybank.evaluation.util.Top(1, 0, aged);
+STORE top INTO '$out/top';

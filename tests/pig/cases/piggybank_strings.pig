@@ -1,0 +1,11 @@
+texts = LOAD '$data/texts.tsv' AS (s:chararray, p:chararray, n:int);
+numbers = LOAD '$data/numbers.txt' AS (s:chararray);
+same = FOREACH texts GENERATE org.apache.pig.piggybank.evaluation.string.UPPER(s), org.apache.pig.piggybank.evaluation.string.LOWER(s), org.apache.pig.piggybank.evaluation.string.Trim(s), org.apache.pig.piggybank.evaluation.string.UcFirst(s), org.apache.pig.piggybank.evaluation.string.LcFirst(s), org.apache.pig.piggybank.evaluation.string.INDEXOF(s, 'b'), org.apache.pig.piggybank.evaluation.string.LASTINDEXOF(s, 'a'), org.apache.pig.piggybank.evaluation.string.SUBSTRING(s, 1, 3), org.apache.pig.piggybank.evaluation.string.REPLACE(s, 'a', 'b'), org.apache.pig.piggybank.evaluation.string.Split(s, ','), org.apache.pig.piggybank.evaluation.string.RegexExtract(s, '(a.)', 1), org.apache.pig.piggybank.evaluation.string.RegexExtractAll(s, '(a)(.*)');
+STORE same INTO '$out/same';
+own = FOREACH texts GENERATE org.apache.pig.piggybank.evaluation.string.LENGTH(s), org.apache.pig.piggybank.evaluation.string.Reverse(s), org.apache.pig.piggybank.evaluation.string.HashFNV(s), org.apache.pig.piggybank.evaluation.string.HashFNV(s, n), org.apache.pig.piggybank.evaluation.string.RegexMatch(s, 'a.*'), org.apache.pig.piggybank.evaluation.string.REPLACE_MULTI(s, ['a+'#'x', ','#';']), org.apache.pig.piggybank.evaluation.string.Stuff(s, 1, 2, p);
+STORE own INTO '$out/own';
+tests = FOREACH numbers GENERATE s, org.apache.pig.piggybank.evaluation.IsInt(s), org.apache.pig.piggybank.evaluation.IsLong(s), org.apache.pig.piggybank.evaluation.IsFloat(s), org.apache.pig.piggybank.evaluation.IsDouble(s), org.apache.pig.piggybank.evaluation.IsNumeric(s), org.apache.pig.piggybank.evaluation.IsInt(1);
+STORE tests INTO '$out/tests';
+urls = FOREACH (LIMIT texts 1) GENERATE FLATTEN(TOKENIZE('http://Example.org/a?b https://u:p@a.example:80 example.org ftp:x http://a.example:x/ gopher://a.example file:///a http://a.example?q')) AS url;
+hosts = FOREACH urls GENERATE url, org.apache.pig.piggybank.evaluation.util.apachelogparser.HostExtractor(url);
+STORE hosts INTO '$out/hosts';
