@@ -1,10 +1,12 @@
 people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+known = FILTER cities BY city IS NOT NULL;
 DEFINE Quartiles datafu.pig.stats.Quantile('5');
 DEFINE Chosen datafu.pig.stats.Quantile('0.0', '0.3', '0.5', '1.0');
 DEFINE Steps datafu.pig.stats.StreamingQuantile('4');
 DEFINE Rough datafu.pig.stats.StreamingQuantile('0.1', '0.5', '0.75', '1.0');
 aged = FILTER people BY age IS NOT NULL;
-exact = FOREACH (COGROUP aged BY city, people BY city) { s = ORDER aged BY age; GENERATE group, datafu.pig.stats.Median(s.age), Quartiles(s.age), Chosen(s.age); };
+exact = FOREACH (COGROUP aged BY city, known BY city) { s = ORDER aged BY age; GENERATE group, datafu.pig.stats.Median(s.age), Quartiles(s.age), Chosen(s.age); };
 STORE exact INTO '$out/exact';
 rough = FOREACH (GROUP aged ALL) GENERATE FLATTEN(datafu.pig.stats.StreamingMedian(aged.age)), FLATTEN(Steps(aged.age)), Rough(aged.age) AS r;
 named = FOREACH rough GENERATE quantile_0_5, quantile_0, quantile_1, quantile_2, quantile_3, r, r.quantile_0_75;

@@ -1,0 +1,15 @@
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+DEFINE Over org.apache.pig.piggybank.evaluation.Over();
+DEFINE Total org.apache.pig.piggybank.evaluation.Over('total:long');
+DEFINE Stitch org.apache.pig.piggybank.evaluation.Stitch();
+rows = FOREACH (DISTINCT people) GENERATE age, name, (city == 'oslo' OR city IS NULL ? 1 : 0) AS side, score;
+sides = GROUP rows BY side;
+frames = FOREACH sides { s = ORDER rows BY age, name; GENERATE FLATTEN(Stitch(s, Over(s.age, 'sum(int)'), Over(s.age, 'count', 1, 1), Over(s.score, 'avg(double)', 1, 0), Over(s.name, 'max(chararray)', -1, -1), Over(s.age, 'min(int)', 0, -1))); };
+STORE frames INTO '$out/frames';
+positions = FOREACH sides { s = ORDER rows BY age, name; GENERATE FLATTEN(Stitch(s, Over(s, 'row_number'), Over(s.name, 'first_value', 1, 0), Over(s.name, 'last_value', -1, -1), Over(s.age, 'lead'), Over(s.age, 'lag', -1, -1, 2, 0), Over(s, 'ntile', -1, -1, 2), Over(s, 'cume_dist'))); };
+STORE positions INTO '$out/positions';
+ranks = FOREACH (GROUP people ALL) { s = ORDER people BY age, name; GENERATE FLATTEN(Stitch(s.age, Over(s, 'rank', -1, -1, 1), Over(s, 'dense_rank', -1, -1, 1), Over(s, 'percent_rank', -1, -1, 1))); };
+STORE ranks INTO '$out/ranks';
+running = FOREACH sides { s = ORDER rows BY age, name; GENERATE FLATTEN(Stitch(s, Total(s.age, 'sum(int)'))); };
+named = FOREACH running GENERATE stitched::name, total + 1;
+STORE named INTO '$out/named';
