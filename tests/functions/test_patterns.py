@@ -15,7 +15,24 @@ from pigstream.model.errors import JobError, ScriptError
 from pigstream.model.functions import Call
 from pigstream.model.types import Atom
 
-ATOMS = r"a b , . é \w \W \s \d \. [ab] [^a] [a-c&&[^b]] \p{L} (?i:B) \Q.\E".split()
+ATOMS = [
+    r"a",
+    r"b",
+    r",",
+    r".",
+    r"é",
+    r"\w",
+    r"\W",
+    r"\s",
+    r"\d",
+    r"\.",
+    r"[ab]",
+    r"[^a]",
+    r"[a-c&&[^b]]",
+    r"\p{L}",
+    r"(?i:B)",
+    r"\Q.\E",
+]
 repeats = st.sampled_from(["", "", "*", "+", "?", "+?", "{2}", "{1,2}"])
 atoms = st.tuples(st.sampled_from(ATOMS), repeats).map("".join)
 anchors = st.sampled_from(["^", "$", r"\b", "(?m:^)", "(?m:$)"])

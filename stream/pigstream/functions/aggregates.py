@@ -105,7 +105,9 @@ def _not_numbers(name: str, types: Sequence[Type]) -> Aggregate | None:
     reason = pl.lit(
         f"{name} was given a bytearray that is not a number; cast it to skip such values"
     )
-    return measure and Aggregate(
+    if measure is None:
+        return None
+    return Aggregate(
         "unreadable", None, Atom.CHARARRAY, (measure,), lambda n: pl.when(n > 0).then(reason)
     )
 

@@ -28,7 +28,8 @@ def by_item(
         rows = owners.join(changed, on="owner", how="left", maintain_order="left")
         return rows.select(unless_null(ITEM, or_empty(pl.col("changed"), result))).to_series()
 
-    return by_column(pl.struct(item=bag, **beside), convert, form(result))
+    row = pl.struct(value.alias(name) for name, value in {"item": bag, **beside}.items())
+    return by_column(row, convert, form(result))
 
 
 def or_empty(bag: pl.Expr, type: BagOf) -> pl.Expr:

@@ -81,10 +81,11 @@ def _sprintf(call: Call) -> Kernel:
     def one_row(format: str | None, *values: Any) -> str | None:
         if format is None or any(value is None for value in values):
             return None
+        texts = values[count:]
         return "".join(
             part
             if isinstance(part, str)
-            else filled(part, *values[part.argument :: count], types[part.argument])
+            else filled(part, values[part.argument], texts[part.argument], types[part.argument])
             for part in parse_format(format, count)
         )
 
