@@ -24,8 +24,9 @@ _KEYS = BagOf((Member(None, Atom.CHARARRAY),))
 _KEY, _VALUE = pl.element().struct.field("0"), pl.element().struct.field("1")
 
 
-def _last_for_each_key(entries: pl.Expr) -> pl.Expr:
-    return entries.list.filter(_KEY.is_last_distinct())
+def _last_for_each_key(entries: pl.Expr, type: MapOf) -> pl.Expr:
+    is_last = pack([OWNER, ITEM.struct.field("0")]).is_last_distinct()
+    return by_item(entries, type.entries, lambda items: items.filter(is_last))
 
 
 def _to_map(call: Call) -> Kernel:
@@ -42,7 +43,7 @@ def _to_map(call: Call) -> Kernel:
         if not values:
             return pl.lit([], form(type))
         entries = pl.list([pack(values[i : i + 2]) for i in range(0, len(values), 2)])
-        return _last_for_each_key(entries) if may_repeat else entries
+        return _last_for_each_key(entries, type) if may_repeat else entries
 
     return Kernel("TOMAP", (Atom.CHARARRAY, type.value) * len(keys), type, build)
 
@@ -55,12 +56,7 @@ def _from_bag(bag: BagOf) -> Kernel:
         type = MapOf(members[1].type)
     else:
         raise mismatch("TOMAP", [bag], "a bag whose tuples are a chararray key and a value")
-    is_last = pack([OWNER, ITEM.struct.field("0")]).is_last_distinct()
-
-    def build(entries: pl.Expr) -> pl.Expr:
-        return by_item(entries, type.entries, lambda items: items.filter(is_last))
-
-    return Kernel("TOMAP", (type.entries,), type, build)
+    return Kernel("TOMAP", (type.entries,), type, lambda bag: _last_for_each_key(bag, type))
 
 
 def _map_type(name: str, call: Call) -> MapOf:

@@ -11,7 +11,7 @@ from pigstream.functions.casts.printing import to_text
 from pigstream.functions.nested import unless_null
 from pigstream.functions.patterns import matches as matches
 from pigstream.functions.signatures import fits, fixed, mismatch, overloads
-from pigstream.model.functions import Builtin, Call, Kernel
+from pigstream.model.functions import Aggregate, Builtin, Call, Kernel
 from pigstream.model.types import UNTYPED, Atom, BagOf, Member, Ragged, Type, settled
 
 TEXT, INT = Atom.CHARARRAY, Atom.INT
@@ -149,6 +149,18 @@ def _last_index_of(text: pl.Expr, wanted: pl.Expr) -> pl.Expr:
     return _or_minus_one(from_end >= 0, (length(text) - length(wanted) - from_end).cast(pl.Int32))
 
 
+def _last_index_of_letter(text: pl.Expr, letter: pl.Expr) -> pl.Expr:
+    after = text.str.split(letter).list.last()
+    return length(text).cast(pl.Int32) - length(after).cast(pl.Int32) - 1
+
+
+def _last_index(call: Call) -> Kernel | Aggregate:
+    wanted = call.constants.get(1)
+    is_letter = isinstance(wanted, str) and len(utf16(wanted)) == 2
+    build = _last_index_of_letter if is_letter else _last_index_of
+    return fixed("LAST_INDEX_OF", [TEXT, TEXT], INT, build)(call)
+
+
 def _or_minus_one(is_found: pl.Expr, index: pl.Expr) -> pl.Expr:
     return pl.when(is_found).then(index).when(~is_found).then(-1)
 
@@ -176,7 +188,7 @@ BUILTINS: dict[str, Builtin] = {
         Kernel("INDEXOF", (TEXT, TEXT), INT, _index_of),
         mostly(Kernel("INDEXOF", (TEXT, TEXT, INT), INT, _index_from), has_pairs, _index_in_units),
     ),
-    "LAST_INDEX_OF": fixed("LAST_INDEX_OF", [TEXT, TEXT], INT, _last_index_of),
+    "LAST_INDEX_OF": _last_index,
     "LCFIRST": _first_letter("LCFIRST", lambda t: t.str.to_lowercase()),
     "LOWER": fixed("LOWER", [TEXT], TEXT, lambda t: t.str.to_lowercase()),
     "LTRIM": fixed("LTRIM", [TEXT], TEXT, lambda t: t.str.strip_chars_start(" ")),
