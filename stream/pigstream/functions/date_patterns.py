@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 import polars as pl
 
@@ -63,12 +64,12 @@ def _pieces(pattern: str) -> list[_Run | str]:
 def read(text: pl.Expr, pattern: str, zone: Zone, *, keep_offset: bool = False) -> pl.Expr:
     """A datetime in `zone`. Text that does not fit gives null."""
     pieces, parts, seen = _pieces(pattern), [], {""}
-    for piece, after in zip(pieces, [*pieces[1:], ""], strict=True):
+    for piece, after in reversed(list(pairwise([*pieces, ""]))):  # a field's last mention wins
         crowded = isinstance(after, _Run) and after.is_number
         name, regex = _field(piece, crowded)
         parts.append(f"(?:{regex})" if name in seen else f"(?P<{name}>{regex})")
         seen.add(name)
-    return parse_fields(text, "".join(parts), zone, keep_offset=keep_offset)
+    return parse_fields(text, "".join(reversed(parts)), zone, keep_offset=keep_offset)
 
 
 def _field(piece: _Run | str, crowded: bool) -> tuple[str, str]:

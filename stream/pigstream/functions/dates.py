@@ -91,13 +91,15 @@ def _from_text(call: Call) -> list[Kernel]:
         return by_pattern(call, text, pattern, partial(date_patterns.read, zone=zone), TIME)
 
     def there(name: str, pair: pl.Expr) -> pl.Expr | None:
-        if (zone := zones.zone_named(name)) is None:
+        if (zone := zones.zone_named(name) if name else default) is None:
             return None
         instant = times.milliseconds(read(pair.struct[0], pair.struct[1], zone))
         return once(instant, partial(times.in_zone, zone=zone), form(TIME))
 
     def read_in_zone(text: pl.Expr, pattern: pl.Expr, zone: pl.Expr) -> pl.Expr:
-        return for_each(zone, pl.struct(text=text, pattern=pattern), there, form(TIME))
+        return for_each(
+            zone.fill_null(""), pl.struct(text=text, pattern=pattern), there, form(TIME)
+        )
 
     iso = failing("ToDate cannot read '{}' as an ISO 8601 date", given=1)
     two = failing("ToDate cannot read '{}' as '{}'", given=1)

@@ -30,10 +30,10 @@ def _total(values: pl.Expr) -> pl.Expr:
     def add_up(groups: pl.Series) -> pl.Series:
         return big.column_of(
             reduce(big.EXACT.add, map(Decimal, texts), Decimal(0)) if texts else None
-            for texts in groups.to_list()
+            for texts in groups.list.eval(pl.element().struct["text"]).to_list()
         )
 
-    return by_column(values.struct["text"].drop_nulls().implode(), add_up, form(Atom.BIGDECIMAL))
+    return by_column(values.drop_nulls().implode(), add_up, form(Atom.BIGDECIMAL))
 
 
 def _average(total: pl.Expr, count: pl.Expr) -> pl.Expr:

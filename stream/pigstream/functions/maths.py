@@ -12,8 +12,9 @@ from pigstream.functions.casts import big
 from pigstream.functions.nested import by_column, pack
 from pigstream.functions.operators import divide
 from pigstream.functions.signatures import failing, fixed, overloads
-from pigstream.model.functions import Builtin, Kernel
-from pigstream.model.types import BIG, Atom, form
+from pigstream.model.errors import ScriptError
+from pigstream.model.functions import Aggregate, Builtin, Call, Kernel
+from pigstream.model.types import BIG, UNTYPED, Atom, form
 
 _ON_DOUBLES: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     "ACOS": pl.Expr.arccos,
@@ -74,7 +75,11 @@ def by_numpy(
 def _absolute(type: Atom) -> Kernel:
     if type in BIG:
         return Kernel("ABS", (type,), type, lambda x: big.compute(big.EXACT.abs, [x]), per_row=True)
-    return Kernel("ABS", (type,), type, pl.Expr.abs)
+    return Kernel("ABS", (type,), type, pl.Expr.abs, None if type is Atom.DOUBLE else _null_fails)
+
+
+def _null_fails(result: pl.Expr, x: pl.Expr) -> pl.Expr:
+    return pl.when(x.is_null()).then(pl.lit("ABS cannot take a null int, long or float"))
 
 
 def _round(source: Atom) -> Kernel:
@@ -98,6 +103,12 @@ def _round_to(type: Atom) -> list[Kernel]:
         Kernel("ROUND_TO", (type, Atom.INT), type, build, fails),
         Kernel("ROUND_TO", (type, Atom.INT, Atom.INT), type, build, with_mode),
     ]
+
+
+def _round_any_to(call: Call) -> Kernel | Aggregate:
+    if len(call.types) > 1 and call.types[0] in UNTYPED and call.types[1] not in UNTYPED:
+        raise ScriptError("ROUND_TO cannot tell what this bytearray holds", "cast it to double")
+    return overloads(*_round_to(Atom.DOUBLE), *_round_to(Atom.FLOAT))(call)
 
 
 def _rounded(arguments: pl.Series) -> pl.Series:
@@ -134,7 +145,7 @@ BUILTINS: dict[str, Builtin] = {
     "LOG10": overloads(by_numpy("LOG10", [Atom.DOUBLE], Atom.DOUBLE, np.log10)),
     "ABS": overloads(*map(_absolute, TYPE_NAMES)),
     "ROUND": overloads(*map(_round, REALS)),
-    "ROUND_TO": overloads(*_round_to(Atom.DOUBLE), *_round_to(Atom.FLOAT)),
+    "ROUND_TO": _round_any_to,
     **{f"{name}Abs": overloads(_absolute(type)) for type, name in TYPE_NAMES.items()},
     **{f"{TYPE_NAMES[type]}Round": overloads(_round(type)) for type in REALS},
     **{f"{TYPE_NAMES[type]}RoundTo": overloads(*_round_to(type)) for type in REALS},

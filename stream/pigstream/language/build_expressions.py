@@ -77,6 +77,8 @@ class ExpressionBuilder(Builder):
             return s.Constant(place, float(digits), Atom.FLOAT if suffix else Atom.DOUBLE)
         if not digits.isdigit() or len(digits) > 19 or int(digits) > 1 << 63:
             raise ScriptError(f"{token} is not a long", place=place)
+        if not suffix and int(digits) > 1 << 31:
+            raise ScriptError(f"{token} is too large for an int", f"write {token}L", place)
         wide = suffix or int(digits) >= 1 << 31
         return s.Constant(place, int(digits), Atom.LONG if wide else Atom.INT)
 

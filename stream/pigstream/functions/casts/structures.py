@@ -35,7 +35,7 @@ def parse_structure(text: pl.Expr, to: Type) -> pl.Expr:
 
 
 def _scan(texts: pl.Series, to: Type) -> pl.Series:
-    return to_column([text and parse_complex(text, to) for text in texts.to_list()], to)[0]
+    return to_column([parse_complex(text or "", to) for text in texts.to_list()], to)[0]
 
 
 def _pattern(type: Type) -> str | None:

@@ -35,8 +35,9 @@ _RANGES = {
     "minute": (0, 59),
     "second": (0, 59),
 }
-_AFTER_THE_YEAR = (
-    "(?:-(?P<month>[0-9]{1,2})(?:-(?P<day>[0-9]{1,2}))?)?"
+_DATE = "(?:-(?P<month>[0-9]{1,2})(?:-(?P<day>[0-9]{1,2}))?)?"
+_RARE_DATES = ["-(?P<day_of_year>[0-9]{3})", "-W(?P<week>[0-9]{1,2})(?:-(?P<weekday>[0-9]))?"]
+_TIME = (
     "(?:[T ](?:(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-9]{1,2})"
     "(?::(?P<second>[0-9]{1,2})(?:[.,](?P<fraction>[0-9]{1,9}))?)?)?)?"
     f"(?P<offset>{OFFSET})?)?"
@@ -45,15 +46,25 @@ _AFTER_THE_YEAR = (
 
 def parse_iso(text: pl.Expr, zone: Zone, keep_offset: bool = True) -> pl.Expr:
     """As Pig reads ISO 8601. An offset in the text is kept, and text without one is in `zone`."""
-    text = pl.when(text.str.find(" ", literal=True).fill_null(10) == 10).then(text)
-    return parse_fields(
-        text, "(?P<year>[+-]?[0-9]{1,9})" + _AFTER_THE_YEAR, zone, keep_offset=keep_offset
-    )
+
+    def convert(texts: pl.Series) -> pl.Series:
+        spaced = texts.str.find(" ", literal=True).fill_null(10) == 10
+        rows = pl.select(text=pl.when(spaced).then(texts), time=pl.lit(None, form(Atom.DATETIME)))
+        for date in (_DATE, *_RARE_DATES):
+            regex = f"(?P<year>[+-]?[0-9]{{1,9}}){date}{_TIME}"
+            found = parse_fields(pl.col("text"), regex, zone, keep_offset=keep_offset)
+            rows = rows.with_columns(time=pl.col("time").fill_null(found))
+            rows = rows.with_columns(text=pl.when(pl.col("time").is_null()).then("text"))
+            if rows["text"].is_null().all():
+                break
+        return rows["time"]
+
+    return by_column(text, convert, form(Atom.DATETIME))
 
 
 def iso_datetime(text: pl.Expr) -> pl.Expr:
     """ISO 8601, down to a bare year, as a Polars Datetime. It is in UTC unless it says."""
-    return times.to_polars(parse_fields(text, "(?P<year>[0-9]{4})" + _AFTER_THE_YEAR, 0))
+    return times.to_polars(parse_fields(text, "(?P<year>[0-9]{4})" + _DATE + _TIME, 0))
 
 
 def parse_fields(text: pl.Expr, regex: str, zone: Zone, *, keep_offset: bool = False) -> pl.Expr:
@@ -97,7 +108,7 @@ def _groups(texts: pl.Series, regex: str) -> pl.DataFrame:
     sample = texts.drop_nulls().first()
     if isinstance(sample, str) and len(sample) < 100 and (first := re.fullmatch(regex, sample)):
         shape = re.sub("[0-9]", "[0-9]", pl.escape_regex(sample))
-        if texts.str.contains(f"^{shape}$").all():
+        if texts.str.contains(f"^{shape}$").all() and texts.str.contains(regex).all():
             spans = {name: first.span(name) for name, part in first.groupdict().items() if part}
             slices = {name: text.str.slice(a, b - a) for name, (a, b) in spans.items()}
             return frame.select(**slices, matched=text.is_not_null())

@@ -84,19 +84,22 @@ def _sign(x: pl.Expr) -> pl.Expr:
     return pl.when(x == 0).then(x).otherwise(x.sign())
 
 
+_AS_BUILT_IN = """ACOS ASIN ATAN CBRT CEIL COS COSH EXP FLOOR LOG LOG10 SIN SINH SQRT TAN TANH
+    ROUND DoubleRound FloatRound"""
 _ON_A_DOUBLE: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     "LOG1P": pl.Expr.log1p,
     "RINT": lambda x: x.round(mode="half_to_even"),
     "toDegrees": lambda x: x * math.degrees(1),
     "toRadians": lambda x: x * math.radians(1),
 }
-_ON_TWO_DOUBLES = {"ATAN2": np.arctan2, "HYPOT": np.hypot, "IEEEremainder": _remainder}
+_ON_TWO_DOUBLES: dict[str, Callable[..., Any]] = {
+    "ATAN2": np.arctan2,
+    "HYPOT": np.hypot,
+    "IEEEremainder": _remainder,
+}
 _FUNCTIONS: dict[str, Builtin] = {
-    **{
-        n: f
-        for n, f in maths.BUILTINS.items()
-        if not n.startswith("Big") and not n.lower().endswith("to")
-    },
+    **{name: maths.BUILTINS[name] for name in _AS_BUILT_IN.split()},
+    **_family("ABS", "Abs", NUMBERS[::-1], lambda t: Kernel("ABS", (t,), t, pl.Expr.abs)),
     **{name: fixed(name, [DOUBLE], DOUBLE, f) for name, f in _ON_A_DOUBLE.items()},
     **{n: overloads(by_numpy(n, [DOUBLE] * 2, DOUBLE, f)) for n, f in _ON_TWO_DOUBLES.items()},
     "EXPM1": overloads(by_numpy("EXPM1", [DOUBLE], DOUBLE, np.expm1)),
