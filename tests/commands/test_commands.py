@@ -1,6 +1,9 @@
 import json
 import subprocess
 
+import pytest
+
+from pigstream import PigstreamError
 from tests.support.workspace import COMMAND, ROOT
 
 EVERY_KIND = """\
@@ -97,3 +100,49 @@ def test_rejects_are_listed(work):
     row = json.loads(work.command("rejects", "nightly", "--format", "json").stdout)
     assert (row["line"], row["reason"], row["base64"]) == (1, "the record is not UTF-8", "/w==")
     assert "did you mean nightly?" in work.command("rejects", "nightl", status=1).stderr
+
+
+def test_settings_come_from_flags_then_the_environment_then_the_file_then_set(work, monkeypatch):
+    def job(**options):
+        before = set(work.folder.glob(".pigstream/*.sqlite"))
+        work.run("SET pigstream.name 'set'; a = LOAD 'in' USING FileStream();", **options)
+        return [path.stem for path in set(work.folder.glob(".pigstream/*.sqlite")) - before]
+
+    work.write("in", "a\n")
+    assert job() == ["set"]
+    work.write("pigstream.toml", 'name = "file"')
+    assert job() == ["file"]
+    assert job(config=work.write("other.toml", 'name = "other"')) == ["other"]
+    monkeypatch.setenv("PIGSTREAM_NAME", "environment")
+    assert job() == ["environment"]
+    assert job(name="flag") == ["flag"]
+
+
+def test_class_bindings_start_from_the_folder_of_their_file(work):
+    work.write("conf/udfs.py", "@outputSchema('s:chararray')\ndef loud(s):\n    return s.upper()\n")
+    work.write("conf/site.toml", '[classes]\ncom.example.Loud = "udfs.py:loud"\n')
+    work.write("in", "a\n")
+    work.write("values", "from=in\n")
+    script = (
+        "a = LOAD '$from' AS (s:chararray); b = FOREACH a GENERATE com.example.Loud(s); DUMP b;"
+    )
+    work.write("job.pig", script)
+    done = work.command("run", "job.pig", "-m", "values", "--config", "conf/site.toml")
+    assert done.stdout == "(A)\n"
+    assert "com.example.Loud" in work.command("check", "job.pig", "-m", "values", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("kafka = ", "is not TOML"),
+        ("kafak = 'x'", "did you mean kafka?"),
+        ("processes = 'many'", "--processes cannot be 'many'"),
+        ("[classes]\nx = 1", "the binding of x is not text"),
+    ],
+)
+def test_a_bad_config_file_is_named(work, text, said):
+    work.write("pigstream.toml", text)
+    with pytest.raises(PigstreamError) as raised:
+        work.run("")
+    assert said in str(raised.value)

@@ -10,6 +10,7 @@ from pigstream.cli.process import interrupt_on_signals, reporting_errors
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start threads that only spin
+    gc.set_threshold(100_000)  # imports make many objects, and no garbage
     interrupt_on_signals()
     try:
         if _is_pigs(sys.argv[1:]):

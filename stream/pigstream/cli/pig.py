@@ -136,7 +136,7 @@ def _source(files: list[str], words: list[str] | None) -> tuple[str, str]:
 
 
 def _properties(files: list[str], pairs: list[str]) -> dict[str, str]:
-    properties = {}
+    properties: dict[str, str] = {}
     for file in files:
         text = re.sub(r"\\\n\s*", "", read_text(Path(file)))
         lines = re.findall(r"^[ \t]*([^\s#!=:][^\s=:]*)[ \t]*[=:]?[ \t]*(.*)", text, re.MULTILINE)

@@ -10,7 +10,7 @@ from lark import Token, Tree
 
 from pigstream.language.commands import read_command
 from pigstream.language.masking import mask_aliases
-from pigstream.language.parameters import fill_in, substitute
+from pigstream.language.parameters import fill_in, macros_in, substitute
 from pigstream.language.parser import parse_tree, statements_in
 from pigstream.language.script import Edit, Script, read_text
 from pigstream.model.errors import Place, ScriptError, located, suggest
@@ -20,6 +20,7 @@ DEEPEST = 32
 MOST_CALLS = 2000
 MOST_FILES = 500
 _SEARCH_PATH = "pig.import.search.path"
+_COMMENTS = re.compile(r"--[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -53,16 +54,18 @@ class _Expansion:
 
     def _gathered(self, script: Script, depth: int) -> Script:
         """With the files that it names pasted in, and its macros' definitions taken out."""
+        definitions = list(macros_in(script))
+        for head, end in definitions:
+            with located(script.place(head.start())):
+                self._define(head, script.cut(head.end(), end - 1))
+        script = script.edited((head.start(), end, "") for head, end in definitions)
         return script.edited(self._gather(script, depth))
 
     def _gather(self, script: Script, depth: int) -> Iterator[Edit]:
         for tree, start, end in statements_in(script):
             with located(place := script.place(start)):
                 text = script.text[start:end]
-                if tree.data == "macro":
-                    self._define(script, tree)
-                    yield start, end, ""
-                elif tree.data == "import_":
+                if tree.data == "import_":
                     yield start, end, self._import(str(tree.children[0])[1:-1], place, depth)
                 elif tree.data == "command" and text.split()[0].lower() == "run":
                     command = read_command(text, place)
@@ -97,17 +100,13 @@ class _Expansion:
         self._values = outer
         return script
 
-    def _define(self, script: Script, tree: Tree[Token]) -> None:
-        body = tree.children[-1]
-        assert isinstance(body, Tree)
-        head = script.text[tree.meta.start_pos : body.meta.start_pos]
-        words = re.findall(r"\w+|\)", re.sub(r"--[^\n]*|/\*.*?\*/", " ", head, flags=re.DOTALL))
-        name, parameters, returns = (
-            words[1],
-            words[2 : words.index(")")],
-            words[words.index(")") + 2 :],
+    def _define(self, head: re.Match[str], text: Script) -> None:
+        name = head["macro"]
+        parameters, returns = (
+            re.findall(r"\w+", _COMMENTS.sub(" ", head[part])) for part in ("takes", "returns")
         )
-        text = script.cut(body.meta.start_pos + 1, body.meta.end_pos - 1)
+        for inner, _ in macros_in(text):
+            raise ScriptError("a macro cannot define a macro", place=text.place(inner.start()))
         if name in self._macros:
             first = self._macros[name].body.place(0)
             raise ScriptError(f"the macro {name} is defined twice", f"the first is at {first}")
@@ -129,7 +128,7 @@ class _Expansion:
             with located(script.place(start)):
                 if tree.data == "macro_call":
                     yield start, end, self._call(script, tree, callers)
-                elif callers and tree.data in ("command", "dump", "set", "macro"):
+                elif callers and tree.data in ("command", "dump", "set"):
                     word = script.text[start:end].split()[0]
                     raise ScriptError(f"a macro cannot hold {word}", "move it out of the macro")
                 elif callers and tree.data == "import_":
@@ -149,7 +148,8 @@ class _Expansion:
                 raise ScriptError(message, f"it {what} ({', '.join(wanted)})")
         texts = [a[1:-1].replace("\\'", "'") if a[0] == "'" else a for a in arguments]
         values = dict(zip(macro.parameters + macro.returns, texts + outputs, strict=True))
-        body = self._expanded(fill_in(macro.body, self._values | values), (*callers, name))
+        body = macro.body.called(name, script.place(call.meta.start_pos))
+        body = self._expanded(fill_in(body, self._values | values), (*callers, name))
         self._calls[name] += 1
         pattern = f"macro_{name}_{{}}_{self._calls[name] - 1}"
         return mask_aliases(body, parse_tree(body), pattern, {*texts, *outputs})
@@ -170,7 +170,7 @@ class _Expansion:
         """How many calls one call leads to, as far as its text shows."""
         if name not in self._weights and depth <= DEEPEST:
             self._weights[name] = 0  # if it calls itself, that is the error to report
-            text = re.sub(r"--[^\n]*|/\*.*?\*/", "", self._macros[name].body.text, flags=re.DOTALL)
+            text = _COMMENTS.sub(" ", self._macros[name].body.text)
             called = (
                 callee for callee in re.findall(r"\b(\w+)\s*\(", text) if callee in self._macros
             )
@@ -180,7 +180,7 @@ class _Expansion:
 
 def find_script(name: str, place: Place, search_path: Sequence[str] = ()) -> Path:
     """From the current folder, the search path, or else the folder of the file that names it."""
-    for folder in ("", *search_path, Path(place.file).parent):
+    for folder in ("", *search_path, str(Path(place.file).parent)):
         if (path := Path(folder, name)).is_file():
             return path
     hint = f"a path starts from the current folder, the script's, or one in {_SEARCH_PATH}"

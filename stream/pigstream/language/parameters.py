@@ -7,26 +7,28 @@ from dataclasses import replace
 from pathlib import Path
 
 from pigstream.language.script import Edit, Script, Source, check_length, read_text
-from pigstream.model.errors import ParameterError, Unreadable, closest, located
+from pigstream.model.errors import ParameterError, ScriptError, Unreadable, closest, located
 
 _NAME = r"_*[A-Za-z]\w*"
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|`[^`]*`"""
 _USE = rf"(?P<escape>\\\$)|\$(?P<name>{_NAME})|\$\{{(?P<braced>{_NAME})\}}"
+_GAP = r"(?:\s|--[^\n]*+|/\*(?>.*?\*/))*+"
+_NAMES = rf"(?:{_GAP}[\w,]++)*+{_GAP}"
 _USES = re.compile(_USE, re.ASCII)
 _PIECES = re.compile(
     rf"""(?P<shebang>\A\#![^\n]*)
       | (?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))
       | ^[ \t]*(?:register|fs|sh|rmf?|cat|ls|cp|mv)[ \t]+(?![ \t=,(])
-            (?:'[^'\n]*'|[^;\n\s]|[ \t](?!--|/\*))*+  # in a command, /* is a glob
+            (?:'[^'\n]*'|[^;\n\s]|[ \t](?!--|/\*\s))*+  # in a command, /* is a glob
       | '(?:[^'\\]|\\.)*+'|`[^`]*`
       | %(?P<directive>declare|default)\b
             (?:[ \t]+(?P<key>{_NAME})[ \t]+(?P<value>{_QUOTED}|\S+)(?:[ \t]*;)?)?
-      | (?P<macro>\bdefine\s+\w+\s*\([\w\s,]*\)\s*returns\b)
-      | (?P<brace>[{{}}])
+      | \bdefine\s+(?P<macro>\w+)\s*\((?P<takes>{_NAMES})\){_GAP}returns\b(?P<returns>{_NAMES})\{{
+      | [{{}}]
       | {_USE}""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE | re.ASCII | re.MULTILINE,
 )
-_ASSIGNMENT = re.compile(rf"\s*({_NAME})\s*=\s*(.*?)\s*", re.ASCII | re.DOTALL)
+_ASSIGNMENT = re.compile(rf"({_NAME})\s*=\s*(.*)", re.ASCII | re.DOTALL)
 _LINES = re.compile(
     rf"\s+|#[^\n]*|(?P<assignment>[^=\n]*=[ \t]*(?:{_QUOTED}|\w+(?=[ \t]*#))|[^\n]+)", re.ASCII
 )
@@ -58,27 +60,39 @@ def read_parameters(
 
 
 def _assign(assignment: str, values: dict[str, str]) -> None:
-    if not (match := _ASSIGNMENT.fullmatch(assignment)):
+    if not (match := _ASSIGNMENT.fullmatch(assignment.strip())):
         hint = "a name is a letter, then letters, digits or underscores"
         raise ParameterError(f"{assignment!r} is not NAME=VALUE", hint)
     values[match[1]] = _evaluate(match[1], match[2], values)
 
 
+def macros_in(script: Script) -> Iterator[tuple[re.Match[str], int]]:
+    """The head of each macro's definition, up to its brace, and where the definition ends."""
+    return ((match, end) for match, end in _pieces(script) if match["macro"])
+
+
+def _pieces(script: Script) -> Iterator[tuple[re.Match[str], int]]:
+    """Each with its end. A macro is one piece, as its body is filled in only when it is called."""
+    matches = _PIECES.finditer(script.text)
+    for match in matches:
+        last, depth = match, int(bool(match["macro"]))
+        while depth:
+            if not (inner := next(matches, None)):
+                message = f"the macro {match['macro']} is never closed"
+                raise ScriptError(message, "end it with };", script.place(match.start()))
+            last, depth = inner, depth + bool(inner["macro"] or inner[0] == "{") - (inner[0] == "}")
+        yield match, last.end()
+
+
 def _edits(script: Script, values: dict[str, str]) -> Iterator[Edit]:
-    macro_depth: int | None = None  # a macro's body is filled in when it is called
-    for match in _PIECES.finditer(script.text):
-        if match["macro"] and macro_depth is None:
-            macro_depth = 0
-        elif macro_depth is not None:
-            if match["brace"]:
-                macro_depth = macro_depth + (1 if match["brace"] == "{" else -1) or None
-        elif match["shebang"]:
+    for match, _ in _pieces(script):
+        if match["shebang"]:
             yield *match.span(), ""
         elif match["directive"]:
             with located(script.place(match.start())):
                 _declare(match, values)
             yield *match.span(), ""
-        elif not match["comment"]:
+        elif not (match["comment"] or match["macro"]):
             for use in _USES.finditer(script.text, *match.span()):
                 with located(script.place(use.start())):
                     value = _value(use, values)

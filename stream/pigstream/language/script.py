@@ -22,10 +22,10 @@ class Source:
     file: str
     text: str
 
-    def place(self, offset: int) -> Place:
+    def place(self, offset: int, calls: tuple[str, ...] = ()) -> Place:
         lines, starts = self._lines
         line = bisect_right(starts, offset, hi=len(lines))
-        return Place(self.file, line, offset - starts[line - 1] + 1, lines[line - 1])
+        return Place(self.file, line, offset - starts[line - 1] + 1, lines[line - 1], calls)
 
     @cached_property
     def _lines(self) -> tuple[list[str], list[int]]:
@@ -41,6 +41,7 @@ class Stretch(NamedTuple):
     origin: int
     copied: bool
     """Otherwise all of it stands for what is at `origin`."""
+    calls: tuple[str, ...] = ()
 
     def origin_of(self, offset: int) -> int:
         return self.origin + (offset - self.start if self.copied else 0)
@@ -60,7 +61,12 @@ class Script:
 
     def place(self, offset: int) -> Place:
         stretch = self.stretches[self._stretch_at(offset)]
-        return stretch.source.place(stretch.origin_of(offset))
+        return stretch.source.place(stretch.origin_of(offset), stretch.calls)
+
+    def called(self, macro: str, place: Place) -> Script:
+        """This macro's body, with errors in it naming the call too."""
+        calls = (f"{macro}, called at {place}", *place.calls)
+        return replace(self, stretches=tuple(s._replace(calls=calls) for s in self.stretches))
 
     def cut(self, start: int, end: int) -> Script:
         first, *rest = self.stretches[self._stretch_at(start) : self._stretch_at(end) + 1]

@@ -12,6 +12,8 @@ class Place:
     line: int
     column: int
     text: str
+    calls: tuple[str, ...] = ()
+    """In a macro: where it was called, innermost first."""
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}:{self.column}"
@@ -33,6 +35,7 @@ class PigstreamError(Exception):
         lines = [self.message]
         if self.place:
             lines = [f"{self.place}: {self.message}", self.place.excerpt()]
+            lines += (f"  in {call}" for call in self.place.calls)
         return "\n".join([*lines, f"  hint: {self.hint}"] if self.hint else lines)
 
 

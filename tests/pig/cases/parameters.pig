@@ -1,7 +1,15 @@
-%default least 20
-%declare column age
-%declare test '$column > $least'
+%default data 'not this'
+%default least 30
+%declare city `echo '  Paris  '`
+%declare first `echo one; echo two`
+%declare both "$city/${first}s"
+%declare path a-b/c.d
+%declare ended 10;
+%declare quoted 'x';
 people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
--- $undefined is in a comment
-result = FOREACH (FILTER people BY $test) GENERATE name, '${column}s', $1;
-STORE result INTO '$out/result';
+-- $absent
+a = FOREACH people GENERATE name, $least, '$both', '\$least', '$path', '$ended', '$quoted', $1;
+STORE a INTO '$out/a';
+%declare least 31
+b = FOREACH people GENERATE $least;
+STORE b INTO '$out/b';

@@ -97,8 +97,7 @@ def _type(type: Type) -> str:
         case TupleOf():
             return f"({_fields(type.members)})"
         case BagOf():
-            name = getattr(type, "tuple_name", None)
-            return f"{{{f'{name}: ' if name else ''}({_fields(type.members)})}}"
+            return f"{{({_fields(type.members)})}}"
         case MapOf():
             return f"map[{_type(type.value)}]".replace("[bytearray]", "[]")
     return str(settled(type))

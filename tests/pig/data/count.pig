@@ -1,0 +1,3 @@
+people = LOAD '$from';
+people = FOREACH (GROUP people ALL) GENERATE COUNT_STAR(people);
+STORE people INTO '$to';

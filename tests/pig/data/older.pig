@@ -1,0 +1,1 @@
+older = FILTER people BY age >= $least;
