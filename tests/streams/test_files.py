@@ -115,7 +115,7 @@ def test_json_is_read_by_name_and_written_back(work):
         "b": [{"x": 1}, {"x": None}],
         "m": {"k": [1, "a,b"], "j": {"i": 0.5}, "h": None, "g": "7"},
     }
-    loose = {"extra": 1, "n": "12", "s": 5, "d": 2, "ok": "no", "b": [3]}
+    loose = {"extra": 1, "n": "12", "s": 5, "d": 2, "ok": "maybe", "b": [3]}
     work.write("in", f"{json.dumps(full)}\n\n{json.dumps(loose)}\n")
     work.run(
         """

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from pigstream.connectors.console import Console
 from pigstream.connectors.decoding import DECODING_OPTIONS, Decoder
 from pigstream.connectors.files.sink import FolderSink
-from pigstream.connectors.files.storer import Lines
 from pigstream.connectors.files.stream import FileStream
 from pigstream.connectors.formats import FORMAT_OPTIONS, format_of
 from pigstream.connectors.kafka.cluster import Cluster, check_topic_name
 from pigstream.connectors.kafka.sink import KafkaSink
 from pigstream.connectors.kafka.source import KafkaStream
 from pigstream.connectors.storage import registry
+from pigstream.connectors.storage.by_name import storer_of
 from pigstream.model.connectors import Sink, Stream, Table
 from pigstream.model.errors import ScriptError, suggest, unsupported
 from pigstream.model.options import choice, parse_duration, parse_options
@@ -61,7 +61,7 @@ class Catalog:
             return FolderSink(location, storer)
         options = parse_options(arguments, (*FORMAT_OPTIONS, "key", "resend"), "KafkaStorage")
         if path := self._bound(location, options, FORMAT_OPTIONS):
-            return FolderSink(path, Lines(format_of(options)))
+            return FolderSink(path, storer_of(options))
         resend = choice(options, "resend", ["false", "true"]) == "true"
         topic = check_topic_name(location)
         return KafkaSink(self._cluster, topic, format_of(options), options.get("key"), resend)
@@ -85,7 +85,8 @@ class Catalog:
             raise ScriptError(f"--bind {location} has no path")
         replacing = parse_options(overrides, known, f"--bind {location}")
         if "format" in replacing:
-            options.pop("delimiter", None)
+            for option in FORMAT_OPTIONS:
+                options.pop(option, None)
         options.update(replacing)
         return path
 

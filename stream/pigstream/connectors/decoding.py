@@ -1,14 +1,24 @@
 """Records -> rows with times. Every stream shares these options and their meaning."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import cast
 
 import polars as pl
 
-from pigstream.connectors.formats import FORMAT_OPTIONS, format_of
+from pigstream.connectors.files import lines
+from pigstream.connectors.formats import (
+    FORMAT_OPTIONS,
+    FileFormat,
+    Format,
+    file_format_of,
+    format_of,
+)
 from pigstream.functions.casts.parsing import iso_datetime
 from pigstream.functions.dates import parse_with_pattern
-from pigstream.model.connectors import ERROR, RAW, TIME, Timing, Wanted
+from pigstream.model.connectors import ERROR, OFFSET, RAW, TIME, Timing, Wanted
 from pigstream.model.errors import ScriptError, suggest
 from pigstream.model.options import choice, parse_duration
 from pigstream.model.types import Atom, Member
@@ -20,7 +30,8 @@ _YEAR_1, _YEAR_10000 = -62_135_596_800_000, 253_402_300_800_000
 
 class Decoder:
     def __init__(self, options: Mapping[str, str], schema: Sequence[Member], *, live: bool) -> None:
-        self.format = format_of(options)
+        self.format = format_of(options) if live else file_format_of(options)
+        self._schema = schema
         self.format.check(schema)
         self._time = (
             self._time_field(options["time"].strip(), schema) if "time" in options else None
@@ -40,14 +51,32 @@ class Decoder:
 
     def decode(self, records: list[bytes], wanted: Sequence[Wanted]) -> pl.DataFrame:
         """The wanted columns, ERROR and RAW, and TIME if a field holds it."""
-        rows = self.format.decode(records, [*wanted, self._time] if self._time else wanted)
+        rows = cast(Format, self.format).decode(records, self._with_time(wanted))
+        return self._finish(rows, lambda: pl.Series(RAW, records, pl.Binary))
+
+    def read(self, file: Path, wanted: Sequence[Wanted], size: int) -> Iterator[pl.DataFrame]:
+        """As `decode`, with each row's line as OFFSET. Lines are decoded `size` bytes at a time."""
+        if isinstance(self.format, FileFormat):
+            for rows in self.format.read(file, self._schema, self._with_time(wanted)):
+                yield self._finish(rows.drop(RAW), partial(rows.get_column, RAW))
+            return
+        line = 1
+        for block in lines.blocks(file, size):
+            records = block.splitlines()
+            numbers = pl.int_range(line, line := line + len(records)).alias(OFFSET)
+            yield self.decode(records, wanted).with_columns(numbers)
+
+    def _with_time(self, wanted: Sequence[Wanted]) -> Sequence[Wanted]:
+        return [*wanted, self._time] if self._time else wanted
+
+    def _finish(self, rows: pl.DataFrame, raw: Callable[[], pl.Series]) -> pl.DataFrame:
         if self._time:
             rows = rows.with_columns(self._milliseconds(pl.col(TIME)).alias(TIME), text=TIME)
             if not self.timing.live:  # there is no clock to call the row late
                 rows = rows.with_columns(pl.col(ERROR).fill_null(self._no_time()))
             rows = rows.drop("text")
         if self.timing.reject_late or rows[ERROR].null_count() < rows.height:
-            return rows.with_columns(pl.Series(RAW, records, pl.Binary))
+            return rows.with_columns(raw())
         return rows.with_columns(pl.lit(None, pl.Binary).alias(RAW))
 
     def _time_field(self, name: str, schema: Sequence[Member]) -> Wanted:

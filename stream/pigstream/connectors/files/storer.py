@@ -14,6 +14,9 @@ from pigstream.connectors.formats import Format
 from pigstream.model.connectors import ERROR, VALUE
 from pigstream.model.types import Schema
 
+ROW = "row"
+"""A whole row as a struct, for a storer that cannot encode rows one by one."""
+
 
 class Storer(ABC):
     extension = ""
@@ -67,6 +70,10 @@ class Lines(Storer):
         broken = value.bin.contains(b"\n") | value.bin.contains(b"\r")
         reason = pl.when(broken).then(pl.lit("the record holds a line break"))
         return {VALUE: value, ERROR: error.fill_null(reason)}
+
+
+def whole_row(row: pl.Expr) -> dict[str, pl.Expr]:
+    return {ROW: row, VALUE: pl.lit(None, pl.Binary), ERROR: pl.lit(None, pl.String)}
 
 
 def write_lines(fields: pl.DataFrame, delimiter: str, file: IO[bytes]) -> None:

@@ -1,19 +1,32 @@
 """Record formats. Each is written once, for Kafka and for files."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 import polars as pl
 
+from pigstream.connectors.formats.csv import CSV_OPTIONS, Csv
 from pigstream.connectors.formats.delimited import Delimited
+from pigstream.connectors.formats.documents import JsonFiles
 from pigstream.connectors.formats.json import Json
+from pigstream.connectors.formats.parquet import Parquet
 from pigstream.connectors.formats.raw import Raw
+from pigstream.connectors.formats.spellings import SPELLING_OPTIONS
 from pigstream.model.connectors import Wanted
 from pigstream.model.errors import ScriptError
 from pigstream.model.options import choice
 from pigstream.model.types import Member, Schema
 
-FORMAT_OPTIONS = ("format", "delimiter")
+FORMAT_OPTIONS = ("format", *CSV_OPTIONS)
+
+_OPTIONS_OF: dict[str, Sequence[str]] = {
+    "tsv": ("delimiter",),
+    "csv": CSV_OPTIONS,
+    "json": SPELLING_OPTIONS,
+    "raw": (),
+    "parquet": (),
+}
 
 
 class Format(Protocol):
@@ -30,13 +43,50 @@ class Format(Protocol):
         """A row's record, as text or bytes, and why it cannot be written if it cannot."""
 
 
-_FORMATS: dict[str, Callable[[], Format]] = {"tsv": Delimited, "json": Json, "raw": Raw}
+@runtime_checkable
+class FileFormat(Protocol):
+    """A format whose files are not simply a record to each line."""
+
+    by_name: bool
+
+    def check(self, schema: Sequence[Member]) -> None: ...
+
+    def read(
+        self, file: Path, schema: Sequence[Member], wanted: Sequence[Wanted]
+    ) -> Iterator[pl.DataFrame]:
+        """The wanted columns, ERROR, RAW, and as OFFSET the line or row, counted from 1."""
 
 
 def format_of(options: Mapping[str, str]) -> Format:
-    name = choice(options, "format", list(_FORMATS))
-    if "delimiter" not in options:
-        return _FORMATS[name]()
-    if name != "tsv":
-        raise ScriptError(f"format={name} has no delimiter")
-    return Delimited(options["delimiter"])
+    """For records that stand alone, as Kafka's do."""
+    match _name(options):
+        case "tsv":
+            return Delimited(options.get("delimiter", "\t"))
+        case "csv":
+            if options.keys() & {"header", "encoding"}:
+                raise ScriptError("header= and encoding= are only for files")
+            return Csv(options, files=False)
+        case "json":
+            return Json(options)
+        case "raw":
+            return Raw()
+    raise ScriptError("format=parquet is only for files")
+
+
+def file_format_of(options: Mapping[str, str]) -> Format | FileFormat:
+    match _name(options):
+        case "csv":
+            return Csv(options, files=True)
+        case "json":
+            return JsonFiles(options)
+        case "parquet":
+            return Parquet()
+    return format_of(options)
+
+
+def _name(options: Mapping[str, str]) -> str:
+    name = choice(options, "format", list(_OPTIONS_OF))
+    for option in CSV_OPTIONS:
+        if option in options and option not in _OPTIONS_OF[name]:
+            raise ScriptError(f"format={name} has no {option}")
+    return name

@@ -1,7 +1,7 @@
 """One JSON object for each record, with fields found by name. A missing field is null."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from operator import attrgetter
 from typing import Any
@@ -9,6 +9,8 @@ from typing import Any
 import msgspec
 import polars as pl
 
+from pigstream.connectors.formats.names import require_names
+from pigstream.connectors.formats.spellings import Spellings
 from pigstream.connectors.formats.text import unless_text
 from pigstream.functions.casts.from_python import to_column
 from pigstream.functions.casts.printing import enclose, to_text
@@ -16,6 +18,7 @@ from pigstream.functions.nested import unless_null, unpack, unpack_item
 from pigstream.model.connectors import ERROR, Wanted
 from pigstream.model.errors import ScriptError
 from pigstream.model.types import (
+    BIG,
     Atom,
     BagOf,
     MapOf,
@@ -33,10 +36,11 @@ from pigstream.model.types import (
 class Json:
     by_name = True
 
+    def __init__(self, options: Mapping[str, str]) -> None:
+        self._spellings = Spellings.of(options)
+
     def check(self, schema: Sequence[Member]) -> None:
-        if not all(member.name for member in schema):
-            hint = "name them, as in AS (user:chararray, amount:long)"
-            raise ScriptError("format=json finds fields by name", hint)
+        require_names(schema, "format=json")
 
     def decode(self, records: list[bytes], wanted: Sequence[Wanted]) -> pl.DataFrame:
         names = tuple(dict.fromkeys(field.name or "" for field in wanted))
@@ -53,17 +57,26 @@ class Json:
         reasons = pl.Series(dtype=pl.String).clear(len(records))
         if errors:
             reasons = pl.Series([errors.get(row) for row in range(len(records))], dtype=pl.String)
-        columns = {ERROR: reasons}
+        columns = {}
         for field in wanted:
             values = list(map(attrgetter(f"a{names.index(field.name or '')}"), objects))
+            if self._spellings.applies_to(field) and str in set(map(type, values)):
+                values, doubts = self._respelled(values, field)
+                reasons = reasons.fill_null(doubts)
             columns[field.column] = to_column(values, field.type)[0]
-        return pl.DataFrame(columns)
+        return pl.DataFrame({ERROR: reasons, **columns})
+
+    def _respelled(self, values: list[Any], field: Wanted) -> tuple[list[Any], pl.Series]:
+        texts = to_column([v if type(v) is str else None for v in values], Atom.CHARARRAY)[0]
+        texts, doubts = self._spellings.respell(texts, field)
+        pairs = zip(values, texts.to_list(), strict=True)
+        return [value if text is None else text for value, text in pairs], doubts
 
     def encode(self, schema: Schema) -> tuple[pl.Expr, pl.Expr]:
         if is_ragged(schema):
             raise ScriptError("format=json needs a schema", "name the fields with AS")
         values = [pl.col(field.column) for field in schema]
-        return _object(values, members_of(schema)), unless_text(schema)
+        return JsonText().object(values, members_of(schema)), unless_text(schema)
 
 
 @cache
@@ -74,48 +87,59 @@ def _decoder(names: tuple[str, ...]) -> Callable[[bytes], Any]:
     return msgspec.json.Decoder(record).decode
 
 
-def _object(values: Sequence[pl.Expr], members: Sequence[Member]) -> pl.Expr:
-    if is_ragged(members):
-        return _value(values[0], members[0].type)
-    pieces: list[pl.Expr] = []
-    for value, member, name in zip(values, members, public_names(members), strict=True):
-        pieces += [
-            pl.lit(f"{',' if pieces else '{'}{json.dumps(name)}:"),
-            _value(value, member.type),
-        ]
-    return pl.concat_str(*pieces, pl.lit("}"))
+class JsonText:
+    """Writes values as JSON."""
 
+    def object(self, values: Sequence[pl.Expr], members: Sequence[Member]) -> pl.Expr:
+        if is_ragged(members):
+            return self.value(values[0], members[0].type)
+        pieces: list[pl.Expr] = []
+        for value, member, name in zip(values, members, self.names(members), strict=True):
+            key = pl.lit(f"{',' if pieces else '{'}{json.dumps(name)}:")
+            pieces += [key, self.value(value, member.type)]
+        return pl.concat_str(*pieces, pl.lit("}"))
 
-def _value(value: pl.Expr, type: Type) -> pl.Expr:
-    match type:
-        case Atom.BOOLEAN | Atom.INT | Atom.LONG:
-            text = value.cast(pl.String)
-        case Atom.FLOAT | Atom.DOUBLE:  # JSON has no NaN or infinity
-            text = pl.when(value.is_finite()).then(value.cast(pl.String))
-        case Atom.VARIANT:
-            number, plain = value.struct["number"], to_text(value, type)
-            unquoted = pl.when(number.is_finite()).then(plain)
-            text = value.struct["json"].fill_null(
-                pl.when(number.is_null()).then(_quoted(plain)).otherwise(unquoted)
-            )
-        case Atom():
-            text = _quoted(to_text(value, type))
-        case TupleOf(members):
-            text = unless_null(value, _object(unpack(value, members), members))
-        case BagOf(members):
-            text = _list("[", value, _object(unpack_item(pl.element(), members), members), "]")
-        case Ragged():
-            text = _list("[", value, _value(pl.element(), type.item), "]")
-        case MapOf():
-            key, item = unpack(pl.element(), type.entries.members)
-            text = _list("{", value, _quoted(key) + ":" + _value(item, type.value), "}")
-    return text.fill_null("null")
+    def value(self, value: pl.Expr, type: Type) -> pl.Expr:
+        match type:
+            case Atom():
+                text = self.atom(value, type)
+            case TupleOf(members):
+                text = unless_null(value, self.object(unpack(value, members), members))
+            case BagOf(members):
+                item = self.object(unpack_item(pl.element(), members), members)
+                text = _list("[", value, item, "]")
+            case Ragged():
+                text = _list("[", value, self.value(pl.element(), type.item), "]")
+            case MapOf():
+                key, item = unpack(pl.element(), type.entries.members)
+                text = _list("{", value, json_string(key) + ":" + self.entry(item, type.value), "}")
+        return text.fill_null("null")
+
+    def names(self, members: Sequence[Member]) -> list[str]:
+        return public_names(members)
+
+    def entry(self, value: pl.Expr, type: Type) -> pl.Expr:
+        """A value in a map."""
+        return self.value(value, type)
+
+    def atom(self, value: pl.Expr, type: Atom) -> pl.Expr:
+        if type in (Atom.BOOLEAN, Atom.INT, Atom.LONG, *BIG):
+            return to_text(value, type)
+        if type in (Atom.FLOAT, Atom.DOUBLE):  # JSON has no NaN or infinity
+            return pl.when(value.is_finite()).then(value.cast(pl.String))
+        if type is not Atom.VARIANT:
+            return json_string(to_text(value, type))
+        number, plain = value.struct["number"], to_text(value, type)
+        unquoted = pl.when(number.is_finite()).then(plain)
+        return value.struct["json"].fill_null(
+            pl.when(number.is_null()).then(json_string(plain)).otherwise(unquoted)
+        )
 
 
 def _list(left: str, items: pl.Expr, each: pl.Expr, right: str) -> pl.Expr:
     return enclose(left, items.list.eval(each).list.join(","), right)
 
 
-def _quoted(text: pl.Expr) -> pl.Expr:
+def json_string(text: pl.Expr) -> pl.Expr:
     encoded = pl.struct(v=text).struct.json_encode()
     return encoded.str.strip_prefix('{"v":').str.strip_suffix("}")

@@ -1,9 +1,11 @@
 """The edge between bytes and the formats that are text."""
 
+from collections.abc import Sequence
+
 import polars as pl
 
 from pigstream.functions.casts.parsing import decode_utf8, utf8
-from pigstream.model.connectors import ERROR
+from pigstream.model.connectors import ERROR, OFFSET, RAW
 from pigstream.model.types import Atom, Schema
 
 TEXT = "text"
@@ -19,6 +21,11 @@ def as_text(records: list[bytes]) -> pl.LazyFrame:
         text = decode_utf8(data)
         error = pl.when(text.cast(pl.Binary) != data).then(pl.lit("the record is not UTF-8"))
         return text.to_frame().with_columns(error.alias(ERROR)).lazy()
+
+
+def with_origins(rows: pl.DataFrame, records: list[bytes], lines: Sequence[int]) -> pl.DataFrame:
+    """Adds RAW and OFFSET to the rows of a file."""
+    return rows.hstack([pl.Series(RAW, records, pl.Binary), pl.Series(OFFSET, lines, pl.Int64)])
 
 
 def unless_text(schema: Schema) -> pl.Expr:

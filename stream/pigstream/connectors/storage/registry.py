@@ -9,12 +9,13 @@ from typing import TypeVar
 from pigstream.connectors.files import compression
 from pigstream.connectors.files.storer import Storer
 from pigstream.connectors.files.table import FileTable
-from pigstream.connectors.storage import text
+from pigstream.connectors.storage import binary, by_name, pig_json, text
 from pigstream.model.errors import ScriptError
 from pigstream.model.types import Member
 
 BUILTIN = "org.apache.pig.builtin"
 PIGGYBANK = "org.apache.pig.piggybank.storage"
+PARQUET = (BUILTIN, "parquet.pig", "org.apache.parquet.pig")
 
 T = TypeVar("T")
 
@@ -33,6 +34,13 @@ FUNCTIONS = {
     "PigStorage": Function([BUILTIN], text.PigTable, text.PigStorer),
     "TextLoader": Function([BUILTIN], text.LineTable),
     "PigDump": Function([BUILTIN], storer=text.PigDump),
+    "JsonLoader": Function([BUILTIN], pig_json.JsonTable),
+    "JsonStorage": Function([BUILTIN], storer=pig_json.JsonStorer),
+    "BinStorage": Function([BUILTIN], binary.BinTable, binary.BinStorer),
+    "ParquetLoader": Function(PARQUET, by_name.PigParquetTable),
+    "ParquetStorer": Function(PARQUET, storer=by_name.ParquetStorer),
+    "ParquetStorage": Function([], by_name.ParquetTable, by_name.ParquetStorer),
+    "CsvStorage": Function([], by_name.CsvTable, by_name.CsvStorer),
 }
 LOADERS = {name: function.packages for name, function in FUNCTIONS.items() if function.table}
 STORERS = {name: function.packages for name, function in FUNCTIONS.items() if function.storer}

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from pigstream.connectors.files.paths import beside, file_errors
-from pigstream.model.errors import JobError
+from pigstream.functions.casts.atoms import BAG, MAP, TUPLE
+from pigstream.language.parser import parse_schema
+from pigstream.model.errors import JobError, ScriptError
 from pigstream.model.types import (
     UNKNOWN_MEMBERS,
     UNTYPED,
@@ -20,8 +22,7 @@ from pigstream.model.types import (
 )
 
 SCHEMA, HEADER = ".pig_schema", ".pig_header"
-MAP, TUPLE, BAG = 100, 110, 120
-"""Pig's codes for these types. An Atom's value is its code."""
+NO_SCHEMA = (Member(None, Ragged(Atom.BYTES)),)
 
 
 def sidecars(members: Sequence[Member], delimiter: str) -> dict[str, bytes]:
@@ -45,6 +46,14 @@ def stored_schema(location: str, *, required: bool) -> tuple[Member, ...] | None
         hint = "STORE writes one with JsonStorage, or with PigStorage's '-schema'"
         raise JobError(f"there is no {SCHEMA} at {location}", hint)
     return None
+
+
+def written_schema(text: str) -> tuple[Member, ...]:
+    """One that a script gives as a loader's argument."""
+    try:
+        return tuple(Member(field.name, field.type or Atom.BYTES) for field in parse_schema(text))
+    except ScriptError as error:
+        raise ScriptError(f"{text!r} is not a schema: {error.message}", error.hint) from error
 
 
 def _described(members: Sequence[Member]) -> dict[str, Any] | None:

@@ -1,0 +1,135 @@
+"""CsvStorage and Parquet, whose columns are found by name."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from pigstream.connectors.files.paths import list_files
+from pigstream.connectors.files.storer import ROW, Lines, Storer, whole_row
+from pigstream.connectors.files.table import FileTable
+from pigstream.connectors.formats import file_format_of, format_of, names, parquet
+from pigstream.connectors.formats.csv import CSV_OPTIONS, Csv
+from pigstream.connectors.storage.sidecars import NO_SCHEMA, written_schema
+from pigstream.model.connectors import ERROR, OFFSET, VALUE, Wanted
+from pigstream.model.errors import JobError
+from pigstream.model.options import parse_options
+from pigstream.model.types import Atom, Member, Schema, is_ragged, members_of
+
+
+class CsvTable(FileTable):
+    def __init__(self, location: str, declared: Sequence[Member], *options: str) -> None:
+        super().__init__(location, declared)
+        self._format = Csv(parse_options(options, CSV_OPTIONS, "CsvStorage"), files=True)
+
+    def schema(self) -> Sequence[Member] | None:
+        if not (self._format.by_name and is_ragged(self.declared)):
+            return None
+        headers = (self._format.columns(file) for file in list_files(self.location))
+        if not (columns := next(filter(None, headers), None)):
+            raise JobError(f"{self.location} has no header", "name the fields with AS")
+        while not columns[-1]:
+            columns.pop()
+        return [Member(names.identifier(name, i), Atom.BYTES) for i, name in enumerate(columns)]
+
+    def read(self, file: Path, wanted: Sequence[Wanted]) -> Iterator[pl.DataFrame]:
+        declared = () if is_ragged(self.declared) else self.declared
+        for rows in self._format.read(file, declared or self.schema() or (), wanted):
+            for line, reason in rows.select(OFFSET, ERROR).drop_nulls().head(1).iter_rows():
+                raise JobError(f"{file}:{line}: {reason}")
+            yield rows
+
+
+class CsvStorer(Storer):
+    extension = ".csv"
+
+    def __init__(self, *options: str) -> None:
+        known = ("delimiter", "header")
+        self._format = Csv(parse_options(options, known, "CsvStorage"), files=True)
+
+    def encode(self, schema: Schema) -> dict[str, pl.Expr]:
+        value, error = self._format.encode(schema)
+        return {VALUE: value.cast(pl.Binary), ERROR: error}
+
+    def write(self, chunks: Iterable[pl.DataFrame], schema: Schema, file: IO[bytes]) -> None:
+        file.write(self._format.header(schema))
+        super().write(chunks, schema, file)
+
+
+class ParquetTable(FileTable):
+    """A LOAD with ParquetStorage. AS chooses columns, and may leave their types to the file."""
+
+    def schema(self) -> Sequence[Member] | None:
+        if is_ragged(self.declared):
+            return self._stored()
+        if all(member.type is not Atom.BYTES for member in self.declared):
+            return None
+        found = zip(self.declared, self._found(self.declared), strict=True)
+        return [Member(d.name, f.type if d.type is Atom.BYTES else d.type) for d, f in found]
+
+    def scan(self, wanted: Sequence[Wanted]) -> pl.LazyFrame:
+        self._found(wanted)
+        return super().scan(wanted)
+
+    def read(self, file: Path, wanted: Sequence[Wanted]) -> Iterator[pl.DataFrame]:
+        return parquet.read(file, wanted)
+
+    def _stored(self) -> list[Member]:
+        for file in list_files(self.location):
+            return parquet.members_in(file)
+        raise JobError(f"{self.location} has no Parquet file")
+
+    def _found(self, fields: Sequence[Member | Wanted]) -> list[Member]:
+        """Each in the first file that has it, since files of different ages may differ."""
+        wanted = [field.name or "" for field in fields]
+        found: dict[str, Member] = {}
+        columns: list[str] = []
+        for file in list_files(self.location):
+            members = parquet.members_in(file)
+            columns = [member.name or "" for member in members]
+            for name in wanted:
+                if (position := names.position_of(name, columns, file)) is not None:
+                    found.setdefault(name, members[position])
+            if found.keys() >= set(wanted):
+                break
+        for name in wanted:
+            if columns and name not in found:
+                raise names.no_column(name, columns, self.location)
+        return [found.get(name, Member(name, Atom.BYTES)) for name in wanted]
+
+
+class PigParquetTable(ParquetTable):
+    """A LOAD with Pig's ParquetLoader. Its argument chooses columns, and AS only renames them."""
+
+    def __init__(self, location: str, declared: Sequence[Member], schema: str = "") -> None:
+        super().__init__(location, written_schema(schema) if schema.strip() else NO_SCHEMA)
+
+    def schema(self) -> Sequence[Member] | None:
+        return super().schema() or self.declared
+
+
+class ParquetStorer(Storer):
+    extension = ".parquet"
+    compressed_by = "itself"
+
+    def encode(self, schema: Schema) -> dict[str, pl.Expr]:
+        values = [pl.col(field.column) for field in schema]
+        return whole_row(parquet.stored_row(values, members_of(schema)))
+
+    def write(self, chunks: Iterable[pl.DataFrame], schema: Schema, file: IO[bytes]) -> None:
+        pl.concat(chunks)[ROW].struct.unnest().write_parquet(file)
+
+    def write_folder(self, rows: pl.LazyFrame, schema: Schema, folder: Path) -> None:
+        with self.only_part(folder) as file:
+            rows.select(ROW).unnest(ROW).sink_parquet(file)
+
+
+def storer_of(options: Mapping[str, str]) -> Storer:
+    """What stands in for a topic that is bound to a folder."""
+    match file_format_of(options):
+        case Csv():
+            return CsvStorer(*(f"{k}={options[k]}" for k in CSV_OPTIONS if k in options))
+        case parquet.Parquet():
+            return ParquetStorer()
+    return Lines(format_of(options))

@@ -1,0 +1,2 @@
+a = LOAD '$data/files/objects.json' USING JsonLoader();
+STORE a INTO '$out/a';

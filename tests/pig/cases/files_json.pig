@@ -1,0 +1,13 @@
+flat = LOAD '$data/files/objects.json' USING JsonLoader('name:chararray, age:int, score:double, ok:boolean');
+STORE flat INTO '$out/flat';
+untyped = LOAD '$data/files/objects.json' USING JsonLoader('name:bytearray, age:bytearray') AS (n, a);
+STORE untyped INTO '$out/untyped';
+deep = LOAD '$data/files/nested.json' USING JsonLoader('t:(n:int, s:chararray), b:{(n:long)}, m:map[], d:datetime');
+STORE deep INTO '$out/deep';
+STORE flat INTO '$out/tree_flat' USING JsonStorage();
+STORE deep INTO '$out/tree_deep' USING JsonStorage();
+people = LOAD '$data/people.tsv' AS (name:chararray, age:int, city:chararray, score:double);
+cities = LOAD '$data/cities.tsv' AS (city:chararray, country:chararray, size:long);
+joined = JOIN people BY city, cities BY city;
+unnamed = FOREACH joined GENERATE name, age + 1, (float)score, TOTUPLE(age * 2, 'x') AS t;
+STORE unnamed INTO '$out/unnamed' USING JsonStorage();
