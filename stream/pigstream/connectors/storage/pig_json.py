@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from pigstream.connectors.formats.json import JsonText, json_string
 from pigstream.connectors.formats.text import unless_text
 from pigstream.connectors.storage.sidecars import sidecars, stored_schema, written_schema
 from pigstream.functions.casts.printing import to_text
+from pigstream.functions.nested import by_column
 from pigstream.model.connectors import ERROR, VALUE, Wanted
 from pigstream.model.errors import ScriptError
 from pigstream.model.types import (
@@ -48,6 +50,7 @@ _PLAIN: dict[Type, str] = {
 }
 """The values of each type that need no thought."""
 _MOST_PLAIN_FIELDS = 100
+_ESCAPED = r"\\u00[01][a-f]|[\U00010000-\U0010ffff]"
 _ROW = "row"
 
 
@@ -169,7 +172,8 @@ class _Parser:
 
 class _PigsJson(JsonText):
     def names(self, members: Sequence[Member]) -> list[str]:
-        return [member.name or f"val_{i}" for i, member in enumerate(members)]
+        numbers = count()
+        return [member.name or f"val_{next(numbers)}" for member in members]
 
     def atom(self, value: pl.Expr, type: Atom) -> pl.Expr:
         text = to_text(value, type)
@@ -181,6 +185,18 @@ class _PigsJson(JsonText):
         return json_string(to_text(value, type))
 
 
+def _with_javas_escapes(texts: pl.Series) -> pl.Series:
+    """Their digits are capitals, and a character beyond U+FFFF is two of them."""
+
+    def escape(found: re.Match[str]) -> str:
+        spelled = found[0] if found[0].isascii() else json.dumps(found[0])[1:-1]
+        return spelled.upper().replace("U", "u")
+
+    odd = texts.str.contains(_ESCAPED).arg_true()
+    respelled = [re.sub(rf"\\\\|{_ESCAPED}", escape, text) for text in texts.gather(odd)]
+    return texts.clone().scatter(odd, respelled) if respelled else texts
+
+
 class JsonStorer(Storer):
     compressed_by = "settings"
 
@@ -188,6 +204,7 @@ class JsonStorer(Storer):
         if is_ragged(schema):
             raise ScriptError("JsonStorage needs a schema", "name the fields with AS")
         text = _PigsJson().object([pl.col(field.column) for field in schema], members_of(schema))
+        text = by_column(text, _with_javas_escapes, pl.String())
         return {VALUE: text.cast(pl.Binary), ERROR: unless_text(schema)}
 
     def sidecars(self, schema: Schema) -> dict[str, bytes]:

@@ -9,7 +9,16 @@ from typing import TypeVar
 from pigstream.connectors.files import compression
 from pigstream.connectors.files.storer import Storer
 from pigstream.connectors.files.table import FileTable
-from pigstream.connectors.storage import binary, by_name, pig_json, text
+from pigstream.connectors.storage import (
+    avro,
+    binary,
+    by_name,
+    excel,
+    multi,
+    patterns,
+    pig_json,
+    text,
+)
 from pigstream.model.errors import ScriptError
 from pigstream.model.types import Member
 
@@ -41,6 +50,14 @@ FUNCTIONS = {
     "ParquetStorer": Function(PARQUET, storer=by_name.ParquetStorer),
     "ParquetStorage": Function([], by_name.ParquetTable, by_name.ParquetStorer),
     "CsvStorage": Function([], by_name.CsvTable, by_name.CsvStorer),
+    "AvroStorage": Function([BUILTIN, f"{PIGGYBANK}.avro"], avro.AvroTable, avro.AvroStorer),
+    "CSVExcelStorage": Function([PIGGYBANK], excel.ExcelTable, excel.ExcelStorer),
+    "CSVLoader": Function([PIGGYBANK], excel.CsvLoaderTable),
+    "MultiStorage": Function([PIGGYBANK], storer=multi.MultiStorer),
+    "MyRegExLoader": Function([PIGGYBANK], patterns.RegexTable),
+    "CommonLogLoader": Function([f"{PIGGYBANK}.apachelog"], patterns.CommonLogTable),
+    "CombinedLogLoader": Function([f"{PIGGYBANK}.apachelog"], patterns.CombinedLogTable),
+    "XMLLoader": Function([PIGGYBANK], patterns.XmlTable),
 }
 LOADERS = {name: function.packages for name, function in FUNCTIONS.items() if function.table}
 STORERS = {name: function.packages for name, function in FUNCTIONS.items() if function.storer}

@@ -1,0 +1,14 @@
+sound = LOAD '$data/files/sound.csv' USING org.apache.pig.piggybank.storage.CSVExcelStorage();
+STORE sound INTO '$out/sound';
+typed = LOAD '$data/files/sound.csv' USING org.apache.pig.piggybank.storage.CSVExcelStorage(',', 'NO_MULTILINE', 'NOCHANGE', 'SKIP_INPUT_HEADER') AS (name:chararray, note:chararray, n:int);
+nulls = FOREACH typed GENERATE name, (note IS NULL ? 1 : 0), n;
+STORE nulls INTO '$out/nulls';
+odd = LOAD '$data/files/odd.csv' USING org.apache.pig.piggybank.storage.CSVExcelStorage();
+STORE odd INTO '$out/odd';
+multi = LOAD '$data/files/odd.csv' USING org.apache.pig.piggybank.storage.CSVExcelStorage(',', 'YES_MULTILINE');
+STORE multi INTO '$out/multi';
+bytes = LOAD '$data/files/latin1.txt' USING org.apache.pig.piggybank.storage.CSVExcelStorage('\t');
+STORE bytes INTO '$out/bytes';
+STORE typed INTO '$out/header' USING org.apache.pig.piggybank.storage.CSVExcelStorage(',', 'NO_MULTILINE', 'WINDOWS', 'WRITE_OUTPUT_HEADER');
+STORE multi INTO '$out/quoted' USING org.apache.pig.piggybank.storage.CSVExcelStorage(';', 'YES_MULTILINE', 'WINDOWS');
+STORE multi INTO '$out/unquoted' USING org.apache.pig.piggybank.storage.CSVExcelStorage();

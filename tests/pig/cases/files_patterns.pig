@@ -1,0 +1,12 @@
+common = LOAD '$data/files/access.log' USING org.apache.pig.piggybank.storage.apachelog.CommonLogLoader() AS (address, logname, user, time, method, uri, protocol, status:int, size:int);
+STORE common INTO '$out/common';
+combined = LOAD '$data/files/access.log' USING org.apache.pig.piggybank.storage.apachelog.CombinedLogLoader();
+STORE combined INTO '$out/combined';
+found = LOAD '$data/files/access.log' USING org.apache.pig.piggybank.storage.MyRegExLoader('"(\\\\w+) (/\\\\S*)');
+STORE found INTO '$out/found';
+behind = LOAD '$data/files/access.log' USING org.apache.pig.piggybank.storage.MyRegExLoader('(?<=" )([0-9]+)') AS (status:int);
+STORE behind INTO '$out/behind';
+anchored = LOAD '$data/files/access.log' USING org.apache.pig.piggybank.storage.MyRegExLoader('^([a-z ]*)$');
+STORE anchored INTO '$out/anchored';
+books = LOAD '$data/files/books.xml' USING org.apache.pig.piggybank.storage.XMLLoader('book') AS (xml:chararray);
+STORE books INTO '$out/books';
