@@ -144,7 +144,8 @@ def test_output_is_replaced_only_on_request_and_only_by_a_whole_one(work):
 def test_a_stored_schema_is_the_one_that_pig_writes(work):
     pigs = Path(__file__).parents[1] / "pig/data/files/described"
     work.run(
-        f"a = LOAD '{pigs}' USING PigStorage(','); STORE a INTO 'out' USING PigStorage(',', '-schema');"
+        f"a = LOAD '{pigs}' USING PigStorage(',');"
+        "STORE a INTO 'out' USING PigStorage(',', '-schema');"
     )
     for name in (".pig_schema", ".pig_header", "part-m-00000"):
         assert (work.folder / "out" / name).read_bytes() == (pigs / name).read_bytes()

@@ -30,7 +30,7 @@ SAVED = {
     "blank rows": f"\n{HEADER}\n\n{FIRST}\n,,,\n  \n{SECOND}\n\n",
     "header again": f"{HEADER}\n{FIRST}\n{HEADER}\n{SECOND}\n",
     "header case": CLEAN.replace(HEADER, "Order ID, NAME ,Price,Day"),
-    "other order": 'x,day,price,name,order_id,\n,2024-01-31,1234.5,"Lee, A",1,\n,2024-02-01,.25,é,2,',
+    "reordered": 'x,day,price,name,order_id,\n,2024-01-31,1234.5,"Lee, A",1,\n,2024-02-01,.25,é,2,',
     "padded": f'{HEADER}\n1, "Lee, A" , 1234.5 ,2024-01-31\n2, é, 0.25, 2024-02-01\n',
     "German": "sep=;\norder_id;name;price;day\n1;Lee, A;1.234,5;31.01.2024\n2;é;0,25;01.02.2024\n",
     "American": f'{HEADER}\n1,"Lee, A","$1,234.50",1/31/2024\n2,é,$0.25,2/1/2024 12:00 AM\n',
