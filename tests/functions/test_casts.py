@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from pigstream.functions.casts import cast, from_text, to_column, to_values
 from pigstream.functions.casts.big import MOST_DIGITS
+from pigstream.functions.casts.checked import checked_cast
 from pigstream.functions.casts.map_order import java_hashes
 from pigstream.functions.casts.printing import to_text
 from pigstream.functions.casts.scanning import parse_complex
@@ -145,3 +146,13 @@ def test_modulo_by_a_constant_needs_no_check():
     types = (Atom.INT, Atom.INT)
     assert operator_kernel("%", Call(types, {1: 4})).fails is None
     assert operator_kernel("%", Call(types, {1: 0})).fails is not None
+
+
+@pytest.mark.parametrize("source", [Atom.BYTES, Atom.VARIANT], ids=repr)
+def test_checked_casts_use_the_default_zone_and_fail_on_bad_digits(source):
+    dated = checked_cast(source, Atom.DATETIME, {"pig.datetime.default.tz": "+08:45"})
+    printed = evaluate([b"2024", b"soon"], source, to_text(dated.build(x), Atom.DATETIME))
+    assert printed.to_list() == ["2024-01-01T00:00:00.000+08:45", None]
+    big = checked_cast(source, Atom.BIGINTEGER, {})
+    reasons = evaluate([b"12", b"1.5", b"", None], source, big.fails(big.build(x), x))
+    assert reasons.to_list() == [None, "'1.5' is not a biginteger", None, None]

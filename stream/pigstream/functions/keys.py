@@ -6,14 +6,19 @@ A datetime's zone and a bigdecimal's scale do not count, and -0.0 comes before 0
 import polars as pl
 
 from pigstream.functions.nested import pack, unless_null, unpack
-from pigstream.model.types import Atom, MapOf, TupleOf, Type
+from pigstream.model.types import BIG, Atom, Field, MapOf, TupleOf, Type
 
 
 def needs_key(type: Type) -> bool:
     if isinstance(type, TupleOf):
         return any(needs_key(member.type) for member in type.members)
-    plain = type not in (Atom.DATETIME, Atom.BIGINTEGER, Atom.BIGDECIMAL, Atom.FLOAT, Atom.DOUBLE)
-    return not plain or isinstance(type, MapOf)
+    return type in (Atom.DATETIME, Atom.FLOAT, Atom.DOUBLE, *BIG) or isinstance(type, MapOf)
+
+
+def key_column(field: Field) -> pl.Expr:
+    """The field's key. If that is not the field itself, it has a name of its own."""
+    value = pl.col(field.column)
+    return key(value, field.type).alias(f"{field.column}.key") if needs_key(field.type) else value
 
 
 def key(value: pl.Expr, type: Type) -> pl.Expr:
