@@ -182,10 +182,27 @@ def test_a_bounded_stream_may_remove_its_last_output(work):
     assert work.lines() == ROWS
 
 
-def test_a_new_job_does_not_remove_a_live_jobs_output(work):
-    live = STREAM.replace("()", "('follow=true')")
-    script = f"rmf all\n{live}STORE a INTO 'all/out';"
-    work.run(script, name="first", drain=True)
+def test_a_new_job_does_not_remove_a_paused_jobs_output(work):
+    script = f"rmf all\n{STREAM}STORE a INTO 'all/out';"
+    work.run(script, name="first", until_caught_up=True)
     with pytest.raises(JobError, match="an earlier job streamed into it"):
-        work.run(script, name="second", drain=True)
+        work.run(script, name="second")
     assert work.lines("all/out") == ROWS
+
+
+def test_a_new_job_does_not_remove_a_live_jobs_output(work, broker):
+    topic = broker.topic()
+    broker.send(topic, [(1_700_000_000_000, "a")])
+    script = f"rmf out\na = LOAD '{topic}' USING KafkaLoader(); STORE a INTO 'out';"
+    work.run(script, name="first", drain=True, kafka=broker.address)
+    with pytest.raises(JobError, match="an earlier job streamed into it"):
+        work.run(script, name="second", drain=True, kafka=broker.address)
+    assert work.lines() == ["a"]
+
+
+def test_an_error_that_rests_on_an_unwritten_schema_waits_for_it(work):
+    script = f"{LOAD}STORE a INTO 'mid';\nb = FOREACH (LOAD 'mid') GENERATE k; DUMP b;"
+    (doubt,) = compile_script(work.write("job.pig", script)).doubts()
+    assert "job.pig:3:35: " in doubt and "has no field k" in doubt
+    with pytest.raises(ScriptError, match="has no field k"):
+        work.run(script)

@@ -128,7 +128,7 @@ def check(
     program = compile_script(
         script, params=parameters(param_file, param), bind=pairs(bind, "--bind"), config=config
     )
-    print(*cost_notes(program.topology), f"{script}: no errors", sep="\n")
+    print(*program.doubts(), *cost_notes(program.topology), f"{script}: no errors", sep="\n")
 
 
 @app.command()

@@ -109,8 +109,8 @@ def main(arguments: Sequence[str]) -> None:
 
     config = given.config[-1] if given.config else None
     if given.check:
-        api.compile_script(script, properties=properties, config=config)
-        return print(f"{script.file} syntax OK", file=sys.stderr)
+        doubts = api.compile_script(script, properties=properties, config=config).doubts()
+        return print(*doubts, f"{script.file} syntax OK", sep="\n", file=sys.stderr)
     api.run(
         script,
         properties=properties,

@@ -61,6 +61,13 @@ class Program:
     def topology_of(self, outputs: Sequence[Output]) -> Topology:
         return cut(optimise(replace(self.plan, outputs=tuple(outputs)), self.recipe.rules))
 
+    def doubts(self) -> list[str]:
+        """What only a run can show to be right or wrong."""
+        return [
+            f"{error.place}: {error.message}, unless the script's own output says otherwise"
+            for error in self.binder.doubts.values()
+        ]
+
     def nested(self, number: int, command: Command, file: str) -> "Program":
         """The script that a command names. It inherits all but aliases."""
         path = find_script(file, command.place, [command.folder])

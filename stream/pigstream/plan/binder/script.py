@@ -52,6 +52,8 @@ class Binder:
         self._unwritten: Collection[s.Load] = ()
         self._guessed: set[s.Relation] = set()  # their schemas may change when files are written
         self._guesses = 0
+        self.doubts: dict[str, PigstreamError] = {}
+        """Errors that may go away once the script has written a file that it loads."""
 
         for number, statement in enumerate(statements):
             with located(statement.place):
@@ -90,9 +92,10 @@ class Binder:
             guesses = self._guesses
             try:
                 outputs += self.outputs(number, statement)
-            except PigstreamError:
+            except PigstreamError as error:
                 if self._guesses == guesses:
                     raise
+                self.doubts[str(error)] = error
         if self._streaming and not any(isinstance(output, Store) for output in outputs):
             unused = (r for _, _, r in self._assigned["@"] if r not in self._used)
             outputs += [self._dump(self._relations[r], r.place) for r in unused]
@@ -128,6 +131,8 @@ class Binder:
                     for alias, relation in statement.relations.items():
                         self._relation(number, alias, relation)
                 case Command(operands=(name,)) if statement.name in INSPECTIONS:
+                    if "-script" in statement.options:
+                        return []
                     self.relation(number, name, statement.place)
         return []
 
