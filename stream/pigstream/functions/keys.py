@@ -6,13 +6,14 @@ A datetime's zone and a bigdecimal's scale do not count, and -0.0 comes before 0
 import polars as pl
 
 from pigstream.functions.nested import pack, unless_null, unpack
-from pigstream.model.types import BIG, Atom, Field, MapOf, TupleOf, Type
+from pigstream.model.types import Atom, Field, MapOf, TupleOf, Type
 
 
 def needs_key(type: Type) -> bool:
+    """To be sorted, grouped or joined. Pig's groups keep the bigdecimals 1.5 and 1.50 apart."""
     if isinstance(type, TupleOf):
         return any(needs_key(member.type) for member in type.members)
-    return type in (Atom.DATETIME, Atom.FLOAT, Atom.DOUBLE, *BIG) or isinstance(type, MapOf)
+    return type is Atom.DATETIME
 
 
 def key_column(field: Field) -> pl.Expr:
@@ -31,7 +32,7 @@ def key(value: pl.Expr, type: Type) -> pl.Expr:
         case Atom.FLOAT | Atom.DOUBLE:
             bits = value.cast(pl.Float64).fill_nan(float("nan")).reinterpret(dtype=pl.Int64)
             return pl.when(bits < 0).then(bits.xor(2**63 - 1)).otherwise(bits)
-        case TupleOf(members) if needs_key(type):
+        case TupleOf(members):
             parts = zip(unpack(value, members), members, strict=True)
             return unless_null(value, pack([key(part, member.type) for part, member in parts]))
         case MapOf():
