@@ -87,3 +87,13 @@ def test_a_signal_ends_a_long_query_and_leaves_nothing(work, number):
     process.send_signal(number)
     assert process.wait(10) == 130, process.log.read_text()
     assert {path.name for path in work.folder.iterdir()} == {"in", "job.pig", process.log.name}
+
+
+@pytest.mark.parametrize("loader", ["PigStorage()", "FileStream()"])
+def test_a_run_ends_with_a_count_of_failed_casts(work, loader):
+    script = (
+        f"a = LOAD 'in' USING {loader} AS (k:chararray);\nb = FOREACH a GENERATE (int)k; DUMP b;"
+    )
+    done = work.command(work.write("job.pig", script))
+    assert done.stdout == "()\n()\n"
+    assert "job.pig:2: in b, 2 value(s) of k are not int" in done.stderr

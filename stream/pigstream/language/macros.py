@@ -152,7 +152,7 @@ class _Expansion:
         body = self._expanded(fill_in(body, self._values | values), (*callers, name))
         self._calls[name] += 1
         pattern = f"macro_{name}_{{}}_{self._calls[name] - 1}"
-        return mask_aliases(body, parse_tree(body), pattern, {*texts, *outputs})
+        return mask_aliases(body, parse_tree(body), pattern, {*arguments, *outputs})
 
     def _callable(self, name: str, callers: tuple[str, ...]) -> _Macro:
         if name not in self._macros:

@@ -107,6 +107,8 @@ def _summarise(job: Job, kept: bool) -> None:
     notable = {"late": "late", "missed": "after their batches closed", "tombstones": "tombstones"}
     parts += [f"{counts[key]:,} {words}" for key, words in notable.items() if counts[key]]
     log.info("%s", ", ".join(parts))
+    for line in job.failed_casts.lines():
+        log.warning("%s", line)
     if counts["open"]:
         fate = "kept for the next run" if kept else "not written"
         log.info("the rows of %d open batch(es) are %s", counts["open"], fate)

@@ -34,7 +34,8 @@ log = logging.getLogger("pigstream")
 
 def write_together(topology: Topology) -> Iterator[JobError | None]:
     """Runs a queue of STOREs, and yields how each one ended."""
-    flow = Flow(topology, Scope.static(0), Rejects(tolerated=None), {})
+    rejects = Rejects(tolerated=None)
+    flow = Flow(topology, Scope.static(0), rejects, {})
     for store in topology.plan.all(Store):
         place = store.origin.place
         try:
@@ -46,6 +47,8 @@ def write_together(topology: Topology) -> Iterator[JobError | None]:
             yield error
         else:
             yield None
+    for line in rejects.failed_casts.lines():
+        log.warning("%s", line)
 
 
 def run_once(program: Program, settings: Settings, stopping: threading.Event) -> None:

@@ -4,8 +4,6 @@ A window may be loaded above the statement that stores it, so relations are boun
 with the aliases that were defined where it stands.
 """
 
-from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -16,6 +14,7 @@ from pigstream.model.connectors import Connectors, Sink, Stream, Table
 from pigstream.model.errors import PigstreamError, Place, ScriptError, located, suggest
 from pigstream.model.types import Field, Schema
 from pigstream.plan.binder import sources, windows
+from pigstream.plan.binder.aliases import Aliases
 from pigstream.plan.binder.classes import check_classes
 from pigstream.plan.binder.functions import Functions
 from pigstream.plan.binder.operators import bind_operator
@@ -41,7 +40,7 @@ class Binder:
         self._statements = statements
         self._connectors = functions.connectors(catalog, self._settings)
         self._functions: list[Functions] = []  # as of each statement
-        self._assigned: dict[str, list[tuple[int, str, s.Relation]]] = defaultdict(list)
+        self.aliases = Aliases()
         self._sources: dict[s.Load, Stream | Table] = {}
         self._window_stores: dict[str, tuple[int, s.Store, windows.WindowUse]] = {}
         self._relations: dict[s.Relation, Relation] = {}
@@ -72,9 +71,7 @@ class Binder:
             case s.Define():
                 functions.define(statement)
             case s.Assign():
-                for alias, relation in statement.relations.items():
-                    for name in {alias, "@"}:
-                        self._assigned[name].append((number, alias, relation))
+                self.aliases.assign(number, statement)
             case s.Store() if use := windows.window_use(functions.defined(statement.using)):
                 if (name := statement.location.strip()) in self._window_stores:
                     hint = "UNION the relations, and store that"
@@ -97,7 +94,7 @@ class Binder:
                     raise
                 self.doubts[str(error)] = error
         if self._streaming and not any(isinstance(output, Store) for output in outputs):
-            unused = (r for _, _, r in self._assigned["@"] if r not in self._used)
+            unused = (r for r in self.aliases.relations() if r not in self._used)
             outputs += [self._dump(self._relations[r], r.place) for r in unused]
 
         plan = Plan(tuple(outputs), self._interval)
@@ -136,14 +133,10 @@ class Binder:
                     self.relation(number, name, statement.place)
         return []
 
-    def aliases(self, number: int) -> list[str]:
-        """Those defined before a statement."""
-        return [a for a, at in self._assigned.items() if at[0][0] < number and a != "@"]
-
     def relation(self, number: int, name: str, place: Place) -> Relation:
         """What an alias means to a statement. `a::b` is the bag b in the block that makes a."""
         alias, _, inner = name.partition("::")
-        number, alias, syntax = self._assignment(number, s.Alias(place, alias))
+        number, alias, syntax = self.aliases.find(number, s.Alias(place, alias))
         if not inner:
             return self._relation(number, alias, syntax)
         if not (isinstance(syntax, s.Foreach) and any(x.name == inner for x in syntax.block)):
@@ -169,7 +162,7 @@ class Binder:
         return Context(
             origin,
             relation=lambda syntax: self._input(number, origin.alias, syntax),
-            aliases=lambda: self.aliases(number),
+            aliases=lambda: self.aliases.before(number),
             functions=self._functions[number],
             settings=self._settings,
             interval=self._interval,
@@ -181,19 +174,9 @@ class Binder:
     def _input(self, number: int, alias: str, syntax: s.Relation) -> Relation:
         if not isinstance(syntax, s.Alias):
             return self._relation(number, alias, syntax)
-        assignment = self._assignment(number, syntax)
-        self._used.add(assignment[2])
+        assignment = self.aliases.find(number, syntax)
+        self._used.add(assignment.relation)
         return self._relation(*assignment)
-
-    def _assignment(self, number: int, syntax: s.Alias) -> tuple[int, str, s.Relation]:
-        history = self._assigned.get(syntax.name, [])
-        if not (count := bisect_left(history, number, key=lambda assignment: assignment[0])):
-            known = self.aliases(number)
-            later = "it must be defined before it is used" if history else None
-            raise ScriptError(
-                f"unknown alias {syntax.name}", later or suggest(syntax.name, known), syntax.place
-            )
-        return history[count - 1]
 
     def _relation(self, number: int, alias: str, syntax: s.Relation) -> Relation:
         guesses = self._guesses
@@ -213,7 +196,7 @@ class Binder:
         match syntax:
             case s.Alias():
                 relation = context.relation(syntax)
-                return context.made(relation.node, relation.schema)
+                return context.kept(relation.node, relation)
             case s.Load() if syntax in self._sources:
                 return sources.bind_load(context, syntax, self._sources[syntax])
             case s.Load():
@@ -262,9 +245,8 @@ class Binder:
             return self._window(statement.location.strip())
         relation = self._input(number, "", statement.input)
         sink = self.sink(number, statement)
-        plain = using.function.lower().endswith("pigstorage") and "-schema" not in str(
-            using.arguments
-        )
+        described = any("-schema" in option for option in using.arguments[1:])
+        plain = using.function.lower().endswith("pigstorage") and not described
         schema = _as_written(relation) if plain else relation.schema
         with located(using.place):
             sink.encode(schema)

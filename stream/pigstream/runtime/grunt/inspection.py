@@ -68,7 +68,7 @@ def _lines(program: Program, number: int, command: Command) -> list[str]:
         case "illustrate":
             return _illustrate(program, program.binder.lineage(number, name, command.place))
         case "aliases":
-            return [f"aliases: [{', '.join(program.binder.aliases(number))}]"]
+            return [f"aliases: [{', '.join(program.binder.aliases.before(number))}]"]
         case "history":
             return _history(program, command)
         case "set":
