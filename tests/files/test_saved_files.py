@@ -73,6 +73,7 @@ def test_without_as_the_header_names_the_fields(work):
         ),
         ("1,a,2,01/02/24", "in:2: day is '01/02/24', whose year", "dates=mdy", "2.0\t2024-01-02"),
         ('1,a,"1,234",2024', "in:2: price is '1,234', which may", "decimal=,", "1.234\t2024-01-01"),
+        ("1,a,2-,2024\nTotal,,2,", "in:3: the last row may be", "total=skip", "-2.0\t2024-01-01"),
         ("1,\udce9,2,2024", "in is not utf-8 text", "encoding=cp1252", "2.0\t2024-01-01"),
     ],
 )
@@ -164,8 +165,9 @@ def test_json(work, text):
         ('[\n{"a": 1},\n{"a": oops}]', "in:3: this is not JSON"),
         ('[{"a": 1},', "ends before its JSON array does"),
         ('[{"a":' + "[" * 100_000, "in:1: this JSON is nested too deeply"),
+        ('{"orders": [{"name": "a"}]}', "has none of these fields, but has records in 'orders'"),
     ],
-    ids=["bad", "short", "deep"],
+    ids=["bad", "short", "deep", "wrapped"],
 )
 def test_a_broken_json_document_is_named(work, text, complaint):
     with pytest.raises(PigstreamError, match=complaint):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import polars as pl
@@ -23,7 +23,7 @@ from pigstream.model.errors import ScriptError
 from pigstream.model.options import choice
 from pigstream.model.types import ALL_NUMBERS, Member, Ragged, Schema, Type, is_ragged, public_names
 
-CSV_OPTIONS = ("delimiter", "header", "encoding", *SPELLING_OPTIONS)
+CSV_OPTIONS = ("delimiter", "header", "encoding", "total", *SPELLING_OPTIONS)
 HEADER_LINES = 100
 """The header is within so many lines of the top."""
 
@@ -50,6 +50,7 @@ class Csv:
         self._delimiter = self._given or ","
         self._spellings, self._encoding = Spellings.of(options), options.get("encoding", "utf-8")
         check_encoding(self._encoding)
+        self._total = choice(options, "total", ["keep", "skip"]) if "total" in options else None
         self.by_name = files and choice(options, "header", ["true", "false"]) == "true"
 
     def check(self, schema: Sequence[Member]) -> None:
@@ -79,13 +80,28 @@ class Csv:
             first = "".join(first.split("\n", header.lines)[header.lines :])
         spellings = replace(self._spellings, by_column=True, semicolons=header.delimiter == ";")
         quoting = Quoting(header.delimiter, lenient=True)
-        for records in quoting.records(chain([first], blocks), file, header.lines + 1):
+        pieces = quoting.records(chain([first], blocks), file, header.lines + 1)
+        for records, following in pairwise(chain(pieces, [None])):
+            assert records is not None
             rows = records.select(
                 quoting.split(records["text"]).alias(PARTS),
                 pl.col("text").cast(pl.Binary).alias(RAW),
                 pl.col("line").alias(OFFSET),
             )
-            yield _fields(_data_rows(rows, header), wanted, spellings)
+            rows = _data_rows(rows, header)
+            if following is None and self.by_name and self._total != "keep":
+                rows = self._without_total(rows)
+            yield _fields(rows, wanted, spellings)
+
+    def _without_total(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """A last row that sums the others would be counted twice."""
+        label = next(filter(None, rows[PARTS][-1]), "") if rows.height else ""
+        if names.simplified(label) not in ("total", "totals", "grandtotal"):
+            return rows
+        if self._total == "skip":
+            return rows[:-1]
+        reason = "the last row may be a total: add 'total=skip' or 'total=keep'"
+        return pl.concat([rows[:-1], rows[-1:].with_columns(pl.lit(reason).alias(ERROR))])
 
     def columns(self, file: Path) -> list[str]:
         return self._find_header(next(text_blocks(file, self._encoding), ""), []).columns

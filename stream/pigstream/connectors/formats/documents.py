@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -41,17 +40,32 @@ class JsonFiles(Json):
         spelled: Sequence[Wanted] = ()
         for numbers, records in cut(chain([first], blocks), file):
             if records:
+                if not spelled and len(records) == 1:
+                    _refuse_wrapper(records[0], schema, file)
                 spelled = spelled or _as_spelled(wanted, records[:_SAMPLE], file)
                 yield with_origins(self.decode(records, spelled), records, numbers)
 
 
+def _keys(record: bytes) -> dict[str, msgspec.Raw]:
+    try:
+        return msgspec.json.decode(record, type=dict[str, msgspec.Raw])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return {}
+
+
+def _refuse_wrapper(record: bytes, schema: Sequence[Member], file: Path) -> None:
+    """An object that only holds the records would give one row of nulls."""
+    keys = _keys(record)
+    if all(names.position_of(member.name or "", list(keys), file) is None for member in schema):
+        for key, value in keys.items():
+            if re.match(rb"\[\s*\{", value):
+                hint = f"load them AS ({names.identifier(key, 0)}:{{(FIELDS)}}), and FLATTEN that"
+                raise JobError(f"{file} has none of these fields, but has records in {key!r}", hint)
+
+
 def _as_spelled(wanted: Sequence[Wanted], records: list[bytes], file: Path) -> list[Wanted]:
     """With the names that the file's first records have for them."""
-    keys: dict[str, object] = {}
-    for record in records:
-        with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            keys |= msgspec.json.decode(record, type=dict[str, msgspec.Raw])
-    known = list(keys)
+    known = list(dict.fromkeys(key for record in records for key in _keys(record)))
     places = (names.position_of(field.name or "", known, file) for field in wanted)
     pairs = zip(wanted, places, strict=True)
     return [field if place is None else replace(field, name=known[place]) for field, place in pairs]

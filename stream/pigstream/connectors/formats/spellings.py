@@ -19,7 +19,7 @@ SPELLING_OPTIONS = ("dates", "decimal")
 
 _TEXT = pl.col("text")
 _TRUTHS = {"yes": "true", "y": "true", "1": "true", "no": "false", "n": "false", "0": "false"}
-_GAP = "[ '\u2019\u00a0\u202f]"
+_GAP = "[ '\u2019]"
 _WITH_POINT = (
     r"^[+-]?(?:[1-9][0-9]{0,2}(?:,[0-9]{2,3})*,[0-9]{3}|[0-9]*)(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?$"
 )
@@ -77,14 +77,15 @@ class Spellings:
 
     def _numbers(self, rows: pl.DataFrame, whole: bool) -> pl.DataFrame:
         points_are_plain = self.decimal == "." or not (self.decimal or self.semicolons)
-        plain = r"^[-0-9.]*$" if points_are_plain else r"^[-0-9]*$"
+        plain = r"^-?[0-9.]*$" if points_are_plain else r"^-?[0-9]*$"
         if rows["text"].str.contains(plain).all():
             return rows.with_columns(new=_TEXT, doubt=None)
         bare, point, comma = pl.col("bare"), pl.col("point"), pl.col("comma")
         rows = rows.with_columns(
-            bare=_TEXT.str.replace(r"\s*[$€£¥]\s*", "")
+            bare=_TEXT.str.normalize("NFKC")
+            .str.replace(r"\s*[$€£¥]\s*", "")
             .str.replace("\u2212", "-")
-            .str.replace(r"^\(([0-9].*)\)$", "-$1")
+            .str.replace(r"^(?:\(([0-9].*)\)|([0-9].*)-)$", "-$1$2")
             .str.replace_all(rf"{_GAP}([0-9]{{3}})\b", "$1")
         ).with_columns(
             point=pl.when(bare.str.contains(_WITH_POINT)).then(bare.str.replace_all(",", "")),
@@ -92,6 +93,7 @@ class Spellings:
                 bare.str.replace_all(r"\.", "").str.replace(",", ".")
             ),
         )
+        rows = rows.with_columns(text=_TEXT.str.replace(r"(?i)^([+-]?)inf$", "${1}Infinity"))
         if self.decimal:
             new = point if self.decimal == "." else comma
             wrong = new.is_null() & pl.coalesce(point, comma).is_not_null()
