@@ -50,8 +50,10 @@ def by_membership(bags: Sequence[pl.Expr], type: BagOf, keep: Callable[..., pl.E
         found = items.unnest("item").group_by(OWNER, ITEM, maintain_order=True).agg(**has)
         return found.filter(keep(*map(pl.col, has)))
 
-    tagged = (bag.list.eval(pl.struct(item=pl.element(), bag=i)) for i, bag in enumerate(bags))
-    return by_item(pl.concat_list(tagged), type, choose)
+    # Polars 2.2 panics on concatenating what `list.eval` makes of a column of only nulls.
+    filled = enumerate(or_empty(bag, type) for bag in bags)
+    tagged = pl.concat_list(bag.list.eval(pl.struct(item=pl.element(), bag=i)) for i, bag in filled)
+    return pl.when(bag.is_not_null() for bag in bags).then(by_item(tagged, type, choose))
 
 
 def item_as_tuple(item: pl.Expr, type: BagOf) -> pl.Expr:

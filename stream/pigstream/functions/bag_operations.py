@@ -5,7 +5,16 @@ from dataclasses import replace
 
 import polars as pl
 
-from pigstream.functions.bag_items import ITEM, bag_type, by_item, by_membership, distinct, or_empty
+from pigstream.functions.bag_items import (
+    ITEM,
+    OWNER,
+    POSITION,
+    bag_type,
+    by_item,
+    by_membership,
+    distinct,
+    or_empty,
+)
 from pigstream.functions.bags import shared_type
 from pigstream.functions.casts import cast
 from pigstream.functions.casts.printing import to_text
@@ -132,13 +141,14 @@ def _top(call: Call) -> Kernel:
     value = field_at("TOP", ITEM, type.members, position)
     assert isinstance(position, int)
     by = key(value, member_at(type.members, position).type)
-    order = [not call.options or call.options[0].upper() != "ASC", False]
+    order = [False, not call.options or call.options[0].upper() != "ASC", False]
 
     def rank(items: pl.DataFrame) -> pl.DataFrame:
-        return items.sort(by, ITEM, descending=order, nulls_last=order)
+        ranked = items.sort(OWNER, by, ITEM, descending=order, nulls_last=order)
+        return ranked.filter(pl.col("count") > POSITION)
 
     def build(count: pl.Expr, _: pl.Expr, bag: pl.Expr) -> pl.Expr:
-        return by_item(bag, type, rank).list.head(count.clip(0))
+        return by_item(bag, type, rank, count=count)
 
     def fails(_: pl.Expr, count: pl.Expr, *__: pl.Expr) -> pl.Expr:
         reason = pl.lit("TOP was given a count that is null or negative")

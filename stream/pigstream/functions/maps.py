@@ -6,6 +6,7 @@ import polars as pl
 
 from pigstream.functions.bag_items import ITEM, OWNER, by_item, distinct
 from pigstream.functions.bags import shared_type
+from pigstream.functions.casts.map_order import in_java_order
 from pigstream.functions.casts.printing import to_text
 from pigstream.functions.nested import pack
 from pigstream.functions.signatures import fits, mismatch
@@ -67,14 +68,19 @@ def _map_type(name: str, call: Call) -> MapOf:
 
 
 def _key_set(call: Call) -> Kernel:
-    return Kernel("KEYSET", (_map_type("KEYSET", call),), _KEYS, lambda map: map.list.eval(_KEY))
+    type = _map_type("KEYSET", call)
+    return Kernel("KEYSET", (type,), _KEYS, lambda map: in_java_order(map, type).list.eval(_KEY))
 
 
 def _values(name: str, finish: Callable[[pl.Expr, BagOf], pl.Expr]) -> Builtin:
     def choose(call: Call) -> Kernel:
         type = _map_type(name, call)
         result = BagOf((Member(None, type.value),))
-        return Kernel(name, (type,), result, lambda map: finish(map.list.eval(_VALUE), result))
+
+        def build(map: pl.Expr) -> pl.Expr:
+            return finish(in_java_order(map, type).list.eval(_VALUE), result)
+
+        return Kernel(name, (type,), result, build)
 
     return choose
 

@@ -6,7 +6,7 @@ text, in which every flag and shorthand is spelled out.
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -79,10 +79,16 @@ class Pattern:
         return found
 
     def matches(self, text: str) -> Iterator[Match]:
-        start = 0
-        while start <= len(text) and (found := self.match(text, start=start)):
+        start, pattern = 0, self
+        while start <= len(text) and (found := pattern.match(text, start=start)):
             yield found
-            start = found.end() + (found.start() == found.end())
+            is_empty = found.start() == found.end()
+            start, pattern = found.end() + is_empty, self._past_last_match if is_empty else self
+
+    @cached_property
+    def _past_last_match(self) -> "Pattern":
+        r"""For a search that starts beyond where `\G` matches."""
+        return replace(self, text=self.text.replace(r"\G", "(?!)"))
 
 
 @lru_cache(maxsize=1024)

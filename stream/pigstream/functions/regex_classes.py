@@ -41,6 +41,8 @@ def class_named(name: str, flags: Set[str]) -> str:
     r"""`\p{name}`."""
     if "i" in flags and name in ("Lower", "Upper"):
         name = "Alpha"
+    if "i" in flags and name.removeprefix("Is") in ("Ll", "Lt", "Lu"):
+        return r"[\p{Ll}\p{Lt}\p{Lu}]"
     if name in _NAMED:
         return f"[{_NAMED[name]['U' in flags]}]"
     if name in _OF_CHARACTER:

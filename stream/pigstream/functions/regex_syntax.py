@@ -1,7 +1,7 @@
 """Reads the syntax of java.util.regex.Pattern, as of Java 17."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pigstream.functions.regex_classes import ESCAPES, class_named, literal, span
 from pigstream.model.errors import ScriptError
@@ -55,7 +55,11 @@ class Translator:
             raise bad_pattern("a ) closes nothing")
         if part.size > LARGEST:
             raise bad_pattern(f"its repeats come to over {LARGEST:,} characters")
-        return part
+
+        def if_known(reference: re.Match[str]) -> str:
+            return reference[0] if int(reference[1]) <= self.groups else "(?!)"
+
+        return replace(part, text=re.sub(r"\\g<([0-9]+)>", if_known, part.text))
 
     def _take(self, syntax: str) -> re.Match[str] | None:
         if "x" in self._flags and (blank := _BLANK.match(self._java, self._at)):
@@ -107,6 +111,8 @@ class Translator:
             return Part(self._back_reference(reference), may_be_empty=True)
         if self._take(r"\\R"):
             return Part(rf"(?:\r\n|{ESCAPES['v']})")
+        if self._take(r"(?=\{[0-9]+,?[0-9]*\})"):  # Java lets a count repeat nothing
+            return Part("(?:)", may_be_empty=True)
         if repeat := self._take(r"[*+?{]"):
             raise bad_pattern(f"the {repeat[0]} repeats nothing")
         if shorthand := self._shorthand():

@@ -11,3 +11,5 @@ STORE untyped INTO '$out/untyped';
 built = FOREACH given GENERATE TOMAP(b.(s, n)) AS m, TOMAP('a', k, 'a', k + 1) AS twice;
 from_bag = FOREACH built GENERATE m#'b', SIZE(m), twice;
 STORE from_bag INTO '$out/from_bag';
+in_order = FOREACH given GENERATE BagToString(KEYSET(['zebra', k, 'ant', 1, 'moth', 2])), BagToString(VALUELIST(['zebra', k, 'ant', 1, 'moth', 2]));
+STORE in_order INTO '$out/in_order';

@@ -9,3 +9,7 @@ STORE tests INTO '$out/tests';
 urls = FOREACH (LIMIT texts 1) GENERATE FLATTEN(TOKENIZE('http://Example.org/a?b https://u:p@a.example:80 example.org ftp:x http://a.example:x/ gopher://a.example file:///a http://a.example?q')) AS url;
 hosts = FOREACH urls GENERATE url, org.apache.pig.piggybank.evaluation.util.apachelogparser.HostExtractor(url);
 STORE hosts INTO '$out/hosts';
+DEFINE Hour org.apache.pig.piggybank.evaluation.util.apachelogparser.DateExtractor('dd/MMM/yyyy:HH:mm:ss Z', 'MM-dd HH', 'Asia/Tokyo');
+times = FOREACH (LIMIT texts 1) GENERATE FLATTEN(TOKENIZE('20/Sep/2008:23:53:04 -0600|01/Jan/2020:00:10:00 +0100|never', '|')) AS time;
+days = FOREACH times GENERATE org.apache.pig.piggybank.evaluation.util.apachelogparser.DateExtractor(time), Hour(time);
+STORE days INTO '$out/days';

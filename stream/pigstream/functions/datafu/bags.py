@@ -17,7 +17,7 @@ from pigstream.functions.bag_items import (
     tuple_as_item,
 )
 from pigstream.functions.bag_operations import field_at
-from pigstream.functions.datafu.calls import bag_with_schema, label, options
+from pigstream.functions.constructors import bag_with_schema, label, options
 from pigstream.functions.nested import pack, pack_item
 from pigstream.functions.signatures import mismatch
 from pigstream.functions.strings import null_fails

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from pigstream.functions.datafu.calls import options
+from pigstream.functions.constructors import options
 from pigstream.functions.signatures import overloads
 from pigstream.functions.strings import null_fails
 from pigstream.model.functions import Aggregate, Builtin, Call, Kernel

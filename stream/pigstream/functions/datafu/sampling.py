@@ -9,8 +9,8 @@ import polars as pl
 
 from pigstream.functions.bag_items import bag_type
 from pigstream.functions.by_row import Thrown, by_row
+from pigstream.functions.constructors import options
 from pigstream.functions.datafu.bags import of_bags
-from pigstream.functions.datafu.calls import options
 from pigstream.functions.signatures import fits, mismatch
 from pigstream.functions.strings import utf16
 from pigstream.model.functions import Builtin, Call, Kernel

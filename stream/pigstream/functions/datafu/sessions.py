@@ -11,7 +11,7 @@ from pigstream.functions.bag_operations import field_at
 from pigstream.functions.casts.time_parsing import parse_iso
 from pigstream.functions.casts.times import milliseconds
 from pigstream.functions.casts.zones import default_zone
-from pigstream.functions.datafu.calls import bag_with_schema, label, options
+from pigstream.functions.constructors import bag_with_schema, label, options
 from pigstream.functions.signatures import mismatch
 from pigstream.model.functions import Builtin, Call, Kernel
 from pigstream.model.types import Atom, BagOf, Member

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import polars as pl
 
 from pigstream.functions.bag_items import ITEM, bag_type, by_item, by_membership, or_empty
+from pigstream.functions.constructors import label
 from pigstream.functions.datafu.bags import of_bags
-from pigstream.functions.datafu.calls import label
 from pigstream.model.functions import Builtin, Call, Kernel
 
 

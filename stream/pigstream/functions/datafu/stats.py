@@ -9,7 +9,7 @@ import polars as pl
 from pigstream.functions.bag_items import bag_type
 from pigstream.functions.bag_operations import field_at
 from pigstream.functions.casts import cast
-from pigstream.functions.datafu.calls import options
+from pigstream.functions.constructors import options
 from pigstream.functions.nested import member_at, pack
 from pigstream.functions.operators import divide
 from pigstream.functions.signatures import fits, mismatch, overloads

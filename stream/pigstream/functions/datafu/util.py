@@ -4,7 +4,7 @@ import polars as pl
 
 from pigstream.functions.bags import shared_type
 from pigstream.functions.casts import common_type
-from pigstream.functions.datafu.calls import options
+from pigstream.functions.constructors import options
 from pigstream.functions.signatures import fixed, mismatch
 from pigstream.model.functions import Builtin, Call, Kernel
 from pigstream.model.types import Atom, Ragged, Type, settled

@@ -5,7 +5,7 @@ import polars as pl
 from pigstream.functions import bag_operations
 from pigstream.functions.bag_items import ITEM, bag_type, by_item, item_as_tuple
 from pigstream.functions.bag_operations import field_at
-from pigstream.functions.datafu.calls import options
+from pigstream.functions.constructors import options
 from pigstream.functions.keys import key
 from pigstream.functions.nested import member_at
 from pigstream.model.functions import Builtin, Call, Kernel

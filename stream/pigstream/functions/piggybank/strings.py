@@ -6,16 +6,18 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from pigstream.functions import patterns, splitting, strings
+from pigstream.functions import date_patterns, patterns, splitting, strings
 from pigstream.functions.by_row import by_row, mostly
 from pigstream.functions.casts import cast
+from pigstream.functions.casts.map_order import in_java_order
 from pigstream.functions.casts.parsing import JAVA_SPACE
+from pigstream.functions.casts.zones import UTC, zone_named
 from pigstream.functions.nested import by_column, unless_null
 from pigstream.functions.regex import translate
 from pigstream.functions.signatures import fixed, mismatch, overloads
 from pigstream.functions.strings import INT, TEXT, backwards, from_utf16, has_pairs, length, utf16
 from pigstream.model.errors import ScriptError
-from pigstream.model.functions import Builtin, Call, Kernel
+from pigstream.model.functions import Aggregate, Builtin, Call, Kernel
 from pigstream.model.types import Atom, MapOf
 
 _FNV_START, _FNV_PRIME = 33554467, 0x01000193
@@ -63,7 +65,9 @@ def _replace_many(text: str | None, replacements: dict[str, str | None] | None) 
 def _replace_multi(call: Call) -> Kernel:
     if len(call.types) != 2 or not isinstance(call.types[1], MapOf):
         raise mismatch("REPLACE_MULTI", call.types, "a chararray, and a map of replacements")
-    return by_row("REPLACE_MULTI", (TEXT, MapOf(TEXT)), TEXT, _replace_many)
+    type = MapOf(TEXT)
+    kernel = by_row("REPLACE_MULTI", (TEXT, type), TEXT, _replace_many)
+    return replace(kernel, build=lambda text, map: kernel.build(text, in_java_order(map, type)))
 
 
 def _reverse_units(text: str) -> str:
@@ -108,6 +112,19 @@ def _host(url: pl.Expr) -> pl.Expr:
     return pl.when(url.str.contains(_URL)).then(host)
 
 
+def _date_extractor(call: Call) -> Kernel | Aggregate:
+    """The options are the pattern to write; or the one to read, that one, and perhaps a zone."""
+    given = call.options if len(call.options) > 1 else ("dd/MMM/yyyy:HH:mm:ss Z", *call.options)
+    incoming, outgoing = (*given, "yyyy-MM-dd")[:2]
+    zone = (zone_named(given[2]) if given[2:] else None) or UTC
+
+    def build(text: pl.Expr) -> pl.Expr:
+        return date_patterns.write(date_patterns.read(text, incoming, zone), outgoing)
+
+    build(pl.first())  # refuses a wrong pattern
+    return fixed("DateExtractor", [TEXT], TEXT, build)(call)
+
+
 _SAME = {
     "INDEXOF": strings.BUILTINS["INDEXOF"],
     "LASTINDEXOF": strings.BUILTINS["LAST_INDEX_OF"],
@@ -149,5 +166,6 @@ _PACKAGE = "org.apache.pig.piggybank.evaluation"
 BUILTINS: dict[str, Builtin] = {
     **{f"{_PACKAGE}.string.{name}": function for name, function in (_SAME | _OWN).items()},
     **{f"{_PACKAGE}.{name}": _tester(name, test) for name, test in _TESTS.items()},
+    f"{_PACKAGE}.util.apachelogparser.DateExtractor": _date_extractor,
     f"{_PACKAGE}.util.apachelogparser.HostExtractor": fixed("HostExtractor", [TEXT], TEXT, _host),
 }

@@ -9,7 +9,7 @@ from pigstream.functions import aggregates
 from pigstream.functions.bag_items import ITEM, OWNER, POSITION, bag_type, by_item
 from pigstream.functions.bag_operations import field_at
 from pigstream.functions.casts import cast
-from pigstream.functions.datafu.calls import label
+from pigstream.functions.constructors import label
 from pigstream.functions.nested import by_column, member_at, pack, pack_item, unpack_item
 from pigstream.functions.signatures import mismatch
 from pigstream.functions.strings import null_fails
@@ -65,7 +65,9 @@ def _ranking(name: str, call: Call, type: BagOf) -> tuple[Type, pl.Expr]:
     return Atom.DOUBLE, ahead / (_SIZE - 1)
 
 
-def _positional(name: str, call: Call, type: BagOf, before: int, after: int) -> tuple[Type, pl.Expr]:
+def _positional(
+    name: str, call: Call, type: BagOf, before: int, after: int
+) -> tuple[Type, pl.Expr]:
     first, value = member_at(type.members, 0).type, field_at("Over", ITEM, type.members, 0)
 
     def value_at(position: pl.Expr, default: pl.Expr | None = None) -> pl.Expr:
@@ -140,9 +142,13 @@ def _stitch(call: Call) -> Kernel:
         even = bags.select(**{name: pl.when(is_whole).then(bag) for name, bag in cut.items()})
         flat = even.explode(even.columns, empty_as_null=False, keep_nulls=False)
         pairs = zip(flat.columns, types, strict=True)
-        item = pack_item([v for name, type in pairs for v in unpack_item(pl.col(name), type.members)])
+        item = pack_item(
+            [v for name, type in pairs for v in unpack_item(pl.col(name), type.members)]
+        )
         items = flat.select(item).to_series()
-        return even.select(by_item(pl.first(), result, lambda old: old.with_columns(item=items))).to_series()
+        return even.select(
+            by_item(pl.first(), result, lambda old: old.with_columns(item=items))
+        ).to_series()
 
     def build(*bags: pl.Expr) -> pl.Expr:
         return by_column(pack(bags), zip_bags, form(result))

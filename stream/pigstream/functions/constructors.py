@@ -1,4 +1,4 @@
-"""What DataFu's functions have in common: their options, and the names of their results."""
+"""What PiggyBank's and DataFu's classes share: their options, and their results' names."""
 
 import zlib
 from collections.abc import Callable
