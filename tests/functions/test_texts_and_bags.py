@@ -98,6 +98,14 @@ def test_a_simple_sample_has_its_exact_size(values):
         assert Counter(sample) <= Counter(bag)
 
 
+@pytest.mark.parametrize("name", ["DIFF", "datafu.pig.bags.BagConcat"])
+def test_a_column_of_only_null_bags_gives_nulls(name):
+    kernel = BUILTINS[name](Call((BAG, BAG)))
+    frame = to_column([[(1, "a")], None], BAG)[0].to_frame("a")
+    frame = frame.with_columns(b=pl.lit(None, frame["a"].dtype))
+    assert frame.select(kernel.build(pl.col("a"), pl.col("b")))[:, 0].to_list() == [None, None]
+
+
 def test_each_bag_is_sampled_afresh():
     bag = [(n, "a") for n in range(50)]
     samples = call("datafu.pig.sampling.ReservoirSample", (BAG,), [(bag,)] * 20, options=("2",))

@@ -36,6 +36,12 @@ def or_empty(bag: pl.Expr, type: BagOf) -> pl.Expr:
     return bag.fill_null(pl.lit([], form(type)))
 
 
+def concatenated(*bags: pl.Expr) -> pl.Expr:
+    """Null if any is. Polars 2.2 can panic if `concat_list` itself meets a column of only nulls."""
+    whole = pl.concat_list(bag.fill_null([]) for bag in bags)
+    return pl.when(bag.is_not_null() for bag in bags).then(whole)
+
+
 def distinct(bag: pl.Expr, type: BagOf, keys: Sequence[pl.Expr] = (ITEM,)) -> pl.Expr:
     """The first tuple for each value of the keys."""
     is_first = pack([OWNER, *keys]).is_first_distinct()
@@ -50,10 +56,8 @@ def by_membership(bags: Sequence[pl.Expr], type: BagOf, keep: Callable[..., pl.E
         found = items.unnest("item").group_by(OWNER, ITEM, maintain_order=True).agg(**has)
         return found.filter(keep(*map(pl.col, has)))
 
-    # Polars 2.2 panics on concatenating what `list.eval` makes of a column of only nulls.
-    filled = enumerate(or_empty(bag, type) for bag in bags)
-    tagged = pl.concat_list(bag.list.eval(pl.struct(item=pl.element(), bag=i)) for i, bag in filled)
-    return pl.when(bag.is_not_null() for bag in bags).then(by_item(tagged, type, choose))
+    tagged = [bag.list.eval(pl.struct(item=pl.element(), bag=i)) for i, bag in enumerate(bags)]
+    return by_item(concatenated(*tagged), type, choose)
 
 
 def item_as_tuple(item: pl.Expr, type: BagOf) -> pl.Expr:

@@ -7,6 +7,7 @@ from functools import reduce
 import polars as pl
 
 from pigstream.functions.aggregates import COUNT_STAR
+from pigstream.functions.bag_items import concatenated
 from pigstream.functions.casts import common_type, through_python
 from pigstream.functions.nested import pack_item, unless_null, unpack
 from pigstream.functions.signatures import mismatch
@@ -60,7 +61,7 @@ def _ragged_to_bag(types: Sequence[Type]) -> Kernel:
 
     def build(*values: pl.Expr) -> pl.Expr:
         pairs = zip(values, parameters, strict=True)
-        return pl.concat_list(pl.list([value]) if type is item else value for value, type in pairs)
+        return concatenated(*(pl.list([value]) if type is item else value for value, type in pairs))
 
     return Kernel("TOBAG", parameters, BagOf((Member(None, item),)), build)
 

@@ -10,6 +10,7 @@ from pigstream.functions.bag_items import (
     POSITION,
     bag_type,
     by_item,
+    concatenated,
     distinct,
     extended,
     item_as_tuple,
@@ -36,7 +37,7 @@ def _concat(call: Call) -> Kernel:
     name, takes = "BagConcat", "two or more bags, or a bag of bags"
     type = bag_type(name, call.types, takes, count=None)
     if len(call.types) > 1:
-        return of_bags(name, call, (type,) * len(call.types), type, pl.concat_list)
+        return of_bags(name, call, (type,) * len(call.types), type, concatenated)
     if not isinstance(type.item, BagOf):
         raise mismatch(name, call.types, takes)
     inner = pl.element().explode(empty_as_null=False, keep_nulls=False)
@@ -58,7 +59,7 @@ def _adding(name: str, step: int) -> Builtin:
         type, row = _bag_and_tuple(name, call)
 
         def build(bag: pl.Expr, value: pl.Expr) -> pl.Expr:
-            return pl.concat_list([bag, pl.list([tuple_as_item(value, row)])][::step])
+            return concatenated(*[bag, pl.list([tuple_as_item(value, row)])][::step])
 
         return of_bags(name, call, (type, row), type, build)
 

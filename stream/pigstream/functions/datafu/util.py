@@ -31,7 +31,7 @@ def _in(call: Call) -> Kernel:
         raise mismatch("InUDF", call.types, "a value, and the values to look for it among")
 
     def build(value: pl.Expr, *choices: pl.Expr) -> pl.Expr:
-        return pl.any_horizontal(value == choice for choice in choices).fill_null(False)
+        return value.is_not_null() & pl.any_horizontal(map(value.eq_missing, choices))
 
     return Kernel("InUDF", (shared_type(call.types),) * len(call.types), Atom.BOOLEAN, build)
 
