@@ -17,10 +17,10 @@ from pigstream.functions import (
     tuples,
 )
 from pigstream.functions.piggybank import bags as piggybank_bags
-from pigstream.functions.piggybank import windows as piggybank_windows
 from pigstream.functions.piggybank import dates as piggybank_dates
 from pigstream.functions.piggybank import maths as piggybank_maths
 from pigstream.functions.piggybank import strings as piggybank_strings
+from pigstream.functions.piggybank import windows as piggybank_windows
 from pigstream.model.functions import Builtin
 
 BUILTINS: dict[str, Builtin] = {
