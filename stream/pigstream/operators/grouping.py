@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from pigstream.functions.keys import key_column, needs_key
 from pigstream.functions.nested import pack_item
 from pigstream.model.functions import Measure
 from pigstream.model.types import columns
@@ -45,8 +46,11 @@ def merge(node: Group, rows: Rows) -> Rows:
     for bag in node.bags:
         items, member = pl.col(bag.output.column), pl.col(f"{bag.output.column}.member")
         merged.append(items.filter(member) if bag.member else items)
-    if keys := [*rows.scope.columns, *columns(node.keys)]:
-        return rows.having(rows.frame.group_by(keys).agg(merged))
+    if keys := [*rows.scope.columns, *map(key_column, dict.fromkeys(node.keys))]:
+        keyed = columns([field for field in node.keys if needs_key(field.type)])
+        groups = rows.frame.group_by(keys).agg(*merged, *(pl.first(name) for name in keyed))
+        names = [*rows.scope.columns, *columns(node.keys), *(m.meta.output_name() for m in merged)]
+        return rows.having(groups.select(names))
     # Pig makes no group of no rows.
     whole = rows.frame.group_by(pl.lit(0)).agg(*merged, pl.len().alias(_EVERYTHING))
     return rows.having(whole.filter(pl.col(_EVERYTHING) > 0))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from pigstream.functions.keys import key_column, needs_key
 from pigstream.model.errors import JobError
 from pigstream.model.types import BagOf, Field, Member, columns
 from pigstream.operators.expressions import prepare
@@ -33,7 +34,7 @@ def join(node: Join, inputs: Sequence[Rows]) -> Rows:
     # Polars refuses a key that is named twice, so each gets a column of its own.
     keys = [f"key{i}" for i in range(len(node.keys[0]))]
     left_frame, right_frame = (
-        rows.frame.with_columns(**{name: key.column for name, key in zip(keys, own, strict=True)})
+        rows.frame.with_columns(**dict(zip(keys, map(key_column, own), strict=True)))
         for rows, own in zip((left, right), node.keys, strict=True)
     )
     frame = left_frame.join(
@@ -45,11 +46,12 @@ def join(node: Join, inputs: Sequence[Rows]) -> Rows:
 def attach(node: Attach, inputs: Sequence[Rows]) -> Rows:
     rows, source = (rows.within(_widest(inputs)) for rows in inputs)
     marked = source.frame.with_columns(pl.lit(True).alias(_FOUND))
-    keys = [*rows.scope.columns, *columns(node.keys)]
+    keys = [*map(pl.col, rows.scope.columns), *map(key_column, dict.fromkeys(node.keys))]
     if keys:
-        frame = rows.frame.join(
-            marked, on=keys, how="left", nulls_equal=True, maintain_order="left"
-        )
+        left, right = rows.frame.with_columns(keys), marked.with_columns(keys)
+        right = right.drop(columns([field for field in node.keys if needs_key(field.type)]))
+        names = [key.meta.output_name() for key in keys]
+        frame = left.join(right, on=names, how="left", nulls_equal=True, maintain_order="left")
     else:  # the outer relation is a GROUP ALL
         frame = rows.frame.with_columns(key=0).join(
             marked.with_columns(key=0), on="key", how="left", maintain_order="left"

@@ -2,7 +2,8 @@
 
 import polars as pl
 
-from pigstream.model.types import Schema, columns
+from pigstream.functions.keys import key_column
+from pigstream.model.types import Schema
 from pigstream.operators.expressions import prepare
 from pigstream.operators.scope import Rows
 from pigstream.plan.nodes import Limit, Order, Rank
@@ -10,7 +11,7 @@ from pigstream.plan.nodes import Limit, Order, Rank
 
 def order(node: Order, rows: Rows) -> Rows:
     descending = [*(False for _ in rows.scope.columns), *node.descending]
-    keys = [*rows.scope.columns, *columns(node.keys)]
+    keys = [*rows.scope.columns, *map(key_column, dict.fromkeys(node.keys))]
     rows = rows.having(rows.frame.sort(keys, descending=descending, nulls_last=descending))
     return rows if node.limit is None else _first(rows, node.limit, node.within)
 
@@ -23,7 +24,7 @@ def limit(node: Limit, rows: Rows) -> Rows:
 def rank(node: Rank, rows: Rows) -> Rows:
     number = position = pl.int_range(1, pl.len() + 1)
     if node.keys:
-        changes = (pl.col(key).ne_missing(pl.col(key).shift()) for key in columns(node.keys))
+        changes = (key.ne_missing(key.shift()) for key in map(key_column, node.keys))
         starts = pl.any_horizontal(position == 1, *changes)
         number = starts.cum_sum() if node.dense else pl.when(starts).then(position).forward_fill()
     return rows.adding({node.output.column: _each(rows, number, ()).cast(pl.Int64)})
@@ -36,5 +37,5 @@ def _first(rows: Rows, count: int | pl.Expr, within: Schema) -> Rows:
 
 
 def _each(rows: Rows, value: pl.Expr, within: Schema) -> pl.Expr:
-    parts = [*rows.scope.columns, *columns(within)]
+    parts = [*rows.scope.columns, *map(key_column, dict.fromkeys(within))]
     return value.over(parts) if parts else value

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from pigstream.functions.casts.checked import checked_cast
 from pigstream.functions.nested import member_at
 from pigstream.functions.operators import check_condition, map_lookup, operator_kernel
 from pigstream.functions.strings import matches
@@ -181,6 +182,8 @@ class Rows(Steps):
         operand = self.named(syntax.operand, guard)
         if syntax.type in UNTYPED and operand.value.type in UNTYPED:
             return operand
+        if kernel := checked_cast(operand.value.type, syntax.type, self.context.settings):
+            return Named(operand.name, self.apply(kernel, [operand.value], guard))
         value = e.cast(operand.value, syntax.type)
         # A cast that a test has ruled out has not failed. Long chains of tests are not guards.
         if isinstance(value, e.Cast) and e.may_fail(value) and 0 < len(guard.tests) < 10:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from pigstream.functions.casts.checked import checked_cast
 from pigstream.language import syntax as s
 from pigstream.model.connectors import Connectors, Described, Stream, Table, Wanted
 from pigstream.model.errors import ScriptError, located, suggest, unsupported
@@ -9,6 +10,7 @@ from pigstream.model.options import format_duration, parse_duration
 from pigstream.model.types import Atom, Field, Member, Ragged, members_of
 from pigstream.plan import expressions as e
 from pigstream.plan.binder.relation import Context, Relation, with_fields
+from pigstream.plan.binder.steps import ALWAYS, Steps
 from pigstream.plan.nodes import Load
 
 DEFAULT_INTERVAL = 1000
@@ -28,8 +30,15 @@ def bind_load(context: Context, syntax: s.Load, source: Stream | Table) -> Relat
     with located(syntax.using.place):
         own = source.schema() if isinstance(source, Described) else None
     fields = [Field(member.name, member.type) for member in own or _members(syntax)]
-    outputs = tuple((f, Wanted(f.column, i, f.name, f.type)) for i, f in enumerate(fields))
-    loaded = context.made(Load(context.origin, (), source, outputs), fields)
+    checks = [None if own else checked_cast(Atom.VARIANT, f.type, context.settings) for f in fields]
+    read = [Field(f.name, Atom.VARIANT) if c else f for f, c in zip(fields, checks, strict=True)]
+    outputs = tuple((f, Wanted(f.column, i, f.name, f.type)) for i, f in enumerate(read))
+    steps = Steps(context, Load(context.origin, (), source, outputs))
+    for i, check in enumerate(checks):
+        if check:
+            (cast,) = steps.fields_for([steps.apply(check, [e.column(read[i])], ALWAYS)])
+            fields[i] = cast.named(read[i].name)
+    loaded = context.made(steps.node, fields)
     with located(syntax.using.place):
         return _as_declared(context, syntax, loaded) if own and syntax.declared else loaded
 

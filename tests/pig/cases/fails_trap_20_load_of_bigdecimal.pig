@@ -1,0 +1,2 @@
+a = LOAD '$data/people.tsv' AS (name:bigdecimal);
+STORE a INTO '$out/a';
