@@ -1,6 +1,7 @@
 """Fixtures for tests/ and topologies/."""
 
 import os
+import time
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +19,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+os.environ["TZ"] = "UTC"  # Pig's rows were recorded there
+time.tzset()
 
 LEFT_OUT = pytest.StashKey[int]()
 

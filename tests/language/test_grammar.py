@@ -35,7 +35,6 @@ cube = CUBE a BY CUBE(x, y), ROLLUP(z); b = FOREACH cube GENERATE COUNT(cube), c
 b = STREAM a THROUGH `cut -f 1` AS (x:int); c = STREAM a THROUGH tool;
 DEFINE tool `tool.pl` SHIP('tool.pl') CACHE('a#b') INPUT(stdin USING PigStreaming(',')) OUTPUT('out') STDERR('logs' LIMIT 3);
 DEFINE top TOP('ASC');
-DEFINE twice(rel, key) RETURNS out, other { $out = FOREACH $rel { GENERATE $key, '}'; }; };
 p, q = twice(a, 'x', 3); nothing(a);
 IMPORT 'macros.pig';
 REGISTER /lib/*.jar

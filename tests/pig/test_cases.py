@@ -27,3 +27,13 @@ def test_writes_pigs_rows(script, work):
 @each_case
 def test_recorded_rows_are_pigs(script, pig):
     assert pig(script) == oracle.expected(script), pig.errors
+
+
+def test_a_commands_further_output_is_kept_in_the_stored_folder(work):
+    work.write("in", "a\tb\n")
+    work.run("""
+        DEFINE first `tee copy | cut -f 1 > firsts` OUTPUT('firsts', 'copy');
+        STORE (STREAM (LOAD 'in') THROUGH first) INTO 'out';
+    """)
+    assert (work.lines("out"), work.lines("out/copy")) == (["a"], ["a\tb"])
+    assert not (work.folder / "copy").exists()

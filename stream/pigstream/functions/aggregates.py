@@ -79,16 +79,11 @@ def _extreme(name: str, merge: Callable[[pl.Expr], pl.Expr]) -> Builtin:
     return choose
 
 
-def _keeping_name(measure: Measure) -> Measure:
-    """A group finds each merged measure by the name of its column."""
-    return replace(measure, merge=lambda v: measure.merge(v).alias(v.meta.output_name()))
-
-
 def _or_exact(name: str, otherwise: Builtin) -> Builtin:
     def choose(call: Call) -> Aggregate | Kernel:
         match call.types:
             case [BagOf(item=Atom() as type)] if exact := exact_aggregates.choose(name, type):
-                return replace(exact, measures=tuple(map(_keeping_name, exact.measures)))
+                return exact
         return otherwise(call)
 
     return choose

@@ -15,7 +15,7 @@ from pigstream.model.functions import Aggregate, Builtin, Call, Kernel
 from pigstream.model.types import UNTYPED, Atom, BagOf, Member, Ragged, Type, settled
 
 TEXT, INT = Atom.CHARARRAY, Atom.INT
-_TOKENS = BagOf((Member("token", TEXT),))
+_TOKENS = BagOf((Member("token", TEXT),), "tuple_of_tokens")
 _TWO_UNITS = r"[^\x00-\uffff]"
 
 

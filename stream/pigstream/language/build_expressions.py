@@ -45,7 +45,9 @@ class ExpressionBuilder(Builder):
         return TupleOf(members or UNKNOWN_MEMBERS)
 
     def bag_type(self, meta: Meta, *parts: Any) -> BagOf:
-        return BagOf(parts[-1].members if parts[-1] else UNKNOWN_MEMBERS)
+        *names, row = parts
+        name = str(names[0]) if names and names[0] else None
+        return BagOf(row.members if row else UNKNOWN_MEMBERS, name)
 
     def map_type(self, meta: Meta, *parts: Any) -> MapOf:
         return MapOf(Atom.VARIANT if parts[-1] in (None, Atom.BYTES) else parts[-1])

@@ -1,5 +1,6 @@
 """Parse tree -> syntax tree, for statements."""
 
+from collections import defaultdict
 from typing import Any
 
 from lark import Discard, Token, Tree, v_args
@@ -14,7 +15,6 @@ Declarations = tuple[s.Declared, ...]
 
 _REFUSED = {
     "import_": "IMPORT must stand alone, outside any other statement",
-    "macro": "a macro cannot be defined here",
     "macro_call": "this is not a statement, nor a call of a macro that is defined above",
     "native": "MAPREDUCE runs a Hadoop job, which pigstream cannot do",
 }
@@ -185,15 +185,15 @@ class StatementBuilder(ExpressionBuilder):
     def define_command(
         self, meta: Meta, name: Token, text: Token, *clauses: Any
     ) -> s.DefineCommand:
-        given: dict[str, Any] = {}
+        given: dict[str, list[Any]] = defaultdict(list)
         for keyword, *parts in (clause.children for clause in clauses):
             if keyword.lower() in given:
                 raise ScriptError(f"{keyword.upper()} is given twice", place=self.at(keyword))
-            given[keyword.lower()] = next((p for p in parts if not isinstance(p, Token)), None)
-        files = (*(given.get("ship") or ()), *(given.get("cache") or ()))
-        using = s.Using(self.at(text), text[1:-1], ())
+            given[keyword.lower()] = [part for part in parts if not isinstance(part, Token)]
+        files = tuple(file for files in given["ship"] + given["cache"] for file in files)
+        using, input = s.Using(self.at(text), text[1:-1], ()), next(iter(given["input"]), None)
         return s.DefineCommand(
-            self.at(meta), str(name), using, files, given.get("input"), given.get("output")
+            self.at(meta), str(name), using, files, input, tuple(given["output"])
         )
 
     def assign(self, meta: Meta, name: Token, relation: s.Relation) -> s.Assign:

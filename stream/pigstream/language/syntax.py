@@ -291,7 +291,8 @@ class DefineCommand(Define):
     files: tuple[str, ...] = ()
     """From SHIP and CACHE."""
     input: Channel | None = None
-    output: Channel | None = None
+    outputs: tuple[Channel, ...] = ()
+    """The first has the rows. The others are files to keep beside what is stored."""
 
 
 @dataclass(frozen=True, eq=False)

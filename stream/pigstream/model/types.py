@@ -64,6 +64,7 @@ class BagOf:
     """A list of structs, or of bare values if the tuples have one member."""
 
     members: tuple[Member, ...]
+    tuple_name: str | None = field(default=None, compare=False)
 
     @property
     def item(self) -> Type:

@@ -42,7 +42,7 @@ def lift(node: Group, rows: Rows) -> Rows:
 
 def merge(node: Group, rows: Rows) -> Rows:
     """Groups with the same key as one. Unless it builds bags, it can be repeated."""
-    merged = [measure.merge(pl.col(name)) for name, measure in measures(node).items()]
+    merged = [measure.merge(pl.col(name)).alias(name) for name, measure in measures(node).items()]
     for bag in node.bags:
         items, member = pl.col(bag.output.column), pl.col(f"{bag.output.column}.member")
         merged.append(items.filter(member) if bag.member else items)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from pigstream.connectors.files.paths import file_errors
+from pigstream.connectors.files.sink import FolderSink
 from pigstream.language import syntax as s
 from pigstream.language.commands import Command
 from pigstream.language.macros import DEEPEST
@@ -19,6 +21,7 @@ from pigstream.model.errors import (
 )
 from pigstream.operators.scope import Scope
 from pigstream.plan.binder.script import loads_in
+from pigstream.plan.graph import walk
 from pigstream.plan.nodes import Output, Store
 from pigstream.runtime.grunt import files
 from pigstream.runtime.grunt.inspection import show
@@ -41,6 +44,7 @@ def write_together(topology: Topology) -> Iterator[JobError | None]:
         try:
             with located(place):
                 store.sink.write_all(flow.encoded(store).frame)
+                _keep_files(flow, store)
         except pl.exceptions.ComputeError as error:
             yield JobError(f"cannot compute {store.origin.alias}: {error}", place=place)
         except JobError as error:
@@ -49,6 +53,17 @@ def write_together(topology: Topology) -> Iterator[JobError | None]:
             yield None
     for line in rejects.failed_casts.lines():
         log.warning("%s", line)
+
+
+def _keep_files(flow: Flow, store: Store) -> None:
+    """As in Pig, a command's further outputs become folders in the one that is stored."""
+    for node in walk([store]):
+        for name, data in flow.kept_files.get(node, {}).items():
+            if not isinstance(store.sink, FolderSink):
+                raise JobError(f"the command's output {name} needs a STORE into a folder")
+            with file_errors(f"write {name}"):
+                (folder := store.sink.folder / name).mkdir()
+                (folder / "part-00000").write_bytes(data)
 
 
 def run_once(program: Program, settings: Settings, stopping: threading.Event) -> None:

@@ -43,6 +43,8 @@ class Flow:
         self._outputs: dict[Bolt, Rows] = {}
         self._changes: dict[Bolt, Rows] = {}
         self._holder = Holder()
+        self.kept_files: dict[n.Node, dict[str, bytes]] = {}
+        """What each STREAM's command wrote beside its rows."""
         self._advanced: set[n.Node] = set()
         self._stored: set[str] = set()
 
@@ -132,7 +134,7 @@ class Flow:
             case n.Rank():
                 return ordering.rank(node, inputs[0])
             case n.Pipe():
-                return pipe(node, inputs[0], self._rejects)
+                return pipe(node, inputs[0], self._rejects, self.kept_files.setdefault(node, {}))
             case n.Attach():
                 return joining.attach(node, inputs)
             case n.Join():

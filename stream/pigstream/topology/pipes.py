@@ -16,15 +16,17 @@ from pigstream.plan.nodes import Pipe
 from pigstream.topology.rejects import Rejects
 
 
-def pipe(node: Pipe, rows: Rows, rejects: Rejects) -> Rows:
-    """A batch without rows does not start the command."""
+def pipe(node: Pipe, rows: Rows, rejects: Rejects, kept: dict[str, bytes]) -> Rows:
+    """A batch without rows does not start the command. Its other files go in `kept`."""
     with located(node.origin.place):
         line, _ = Delimited(node.sending.delimiter).encode(node.sent)
         receiving = Delimited(node.receiving.delimiter)
         scope = list(rows.scope.columns)
         sent = rows.having(rows.frame.select(*scope, line.cast(pl.Binary).alias(VALUE))).collect()
         batches = sent.partition_by(scope) if scope else [sent][: sent.height]
-        answers = [_run(node, b"\n".join([*batch[VALUE].to_list(), b""])) for batch in batches]
+        answers = [
+            _run(node, b"\n".join([*batch[VALUE].to_list(), b""]), kept) for batch in batches
+        ]
 
     records = [record for answer in answers for record in answer]
     wanted = [
@@ -37,9 +39,9 @@ def pipe(node: Pipe, rows: Rows, rejects: Rejects) -> Rows:
     return rows.having(rejects.sift(node, received, rows.scope).drop(ERROR, RAW))
 
 
-def _run(node: Pipe, data: bytes) -> list[bytes]:
+def _run(node: Pipe, data: bytes, kept: dict[str, bytes]) -> list[bytes]:
     with tempfile.TemporaryDirectory(prefix="pigstream-") as scratch:
-        own_files = node.files or node.sending.file or node.receiving.file
+        own_files = node.files or node.sending.file or node.receiving.file or node.kept
         folder = _furnished(Path(scratch), node) if own_files else Path.cwd()
         if node.sending.file:
             (folder / node.sending.file).write_bytes(data)
@@ -52,11 +54,12 @@ def _run(node: Pipe, data: bytes) -> list[bytes]:
         )
         if done.returncode:
             raise JobError(f"`{node.command}` failed with status {done.returncode}")
-        if not node.receiving.file:
-            return done.stdout.splitlines()
-        if not (written := folder / node.receiving.file).exists():
-            raise JobError(f"`{node.command}` did not write {node.receiving.file}")
-        return written.read_bytes().splitlines()
+        for name in (*node.kept, node.receiving.file):
+            if name and not (folder / name).exists():
+                raise JobError(f"`{node.command}` did not write {name}")
+        kept.update((Path(name).name, (folder / name).read_bytes()) for name in node.kept)
+        file = node.receiving.file
+        return ((folder / file).read_bytes() if file else done.stdout).splitlines()
 
 
 def _furnished(folder: Path, node: Pipe) -> Path:
@@ -68,6 +71,6 @@ def _furnished(folder: Path, node: Pipe) -> Path:
             raise JobError(f"cannot ship {path}: there is no such file")
         links[Path(name or path).name] = Path(path).absolute()
     for name, target in links.items():
-        if name not in (node.sending.file, node.receiving.file):
+        if name not in (node.sending.file, node.receiving.file, *node.kept):
             (folder / name).symlink_to(target)
     return folder

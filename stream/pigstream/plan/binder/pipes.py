@@ -17,9 +17,17 @@ def bind_stream(context: Context, syntax: s.Stream) -> Relation:
         raise ScriptError(f"no DEFINE gives a command the name {named}", hint)
     fields = tuple(Field(field.name, field.type or Atom.BYTES) for field in syntax.declared or ())
     fields = fields or (Field(None, Ragged(Atom.BYTES)),)
-    channels = _channel(context, command.input), _channel(context, command.output)
+    channels = (
+        _channel(context, command.input),
+        _channel(context, next(iter(command.outputs), None)),
+    )
+    kept = tuple(channel.file for channel in command.outputs[1:] if channel.file)
+    if kept and context.streaming:
+        raise ScriptError("on a stream, a command has only one output", place=command.place)
     text = command.using.function
-    node = Pipe(context.origin, (input.node,), text, command.files, input.schema, fields, *channels)
+    node = Pipe(
+        context.origin, (input.node,), text, command.files, input.schema, fields, *channels, kept
+    )
     return context.made(node, fields)
 
 

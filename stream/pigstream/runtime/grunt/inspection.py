@@ -97,7 +97,8 @@ def _type(type: Type) -> str:
         case TupleOf():
             return f"({_fields(type.members)})"
         case BagOf():
-            return f"{{({_fields(type.members)})}}"
+            name = f"{type.tuple_name}: " if type.tuple_name else ""
+            return f"{{{name}({_fields(type.members)})}}"
         case MapOf():
             return f"map[{_type(type.value)}]".replace("[bytearray]", "[]")
     return str(settled(type))

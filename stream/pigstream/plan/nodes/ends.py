@@ -1,0 +1,75 @@
+"""Where rows come from, and where they go."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from dataclasses import dataclass, replace
+
+from pigstream.model.connectors import Sink, Stream, Table, Wanted
+from pigstream.model.types import Field, Schema
+from pigstream.plan.nodes.base import Cadence, Node
+
+
+@dataclass(frozen=True, eq=False)
+class Load(Node):
+    source: Stream | Table
+    outputs: tuple[tuple[Field, Wanted], ...]
+
+    @property
+    def wanted(self) -> list[Wanted]:
+        return [wanted for _, wanted in self.outputs]
+
+    def _fields(self) -> Schema:
+        return tuple(output for output, _ in self.outputs)
+
+    def _cadence(self) -> Cadence:
+        return Cadence.LIVE if isinstance(self.source, Stream) else Cadence.STATIC
+
+    def pruned(self, needed: Set[Field]) -> Node:
+        kept = tuple(pair for pair in self.outputs if pair[0] in needed)
+        return replace(self, outputs=kept or self.outputs[:1])
+
+
+@dataclass(frozen=True, eq=False)
+class Range(Node):
+    """The rows of a window's panes from `first` to `last`, counted from the current batch."""
+
+    window: str
+    first: int
+    last: int
+    outputs: Schema
+    """By position in the window's rows."""
+
+    def _fields(self) -> Schema:
+        return self.outputs
+
+    def _cadence(self) -> Cadence:
+        return Cadence.WINDOWED
+
+
+@dataclass(frozen=True, eq=False)
+class Output(Node):
+    schema: Schema
+
+    def _fields(self) -> Schema:
+        return ()
+
+    def reads(self) -> set[Field]:
+        return set(self.schema)
+
+
+@dataclass(frozen=True, eq=False)
+class Store(Output):
+    """STORE or DUMP."""
+
+    sink: Sink
+
+
+@dataclass(frozen=True, eq=False)
+class StoreWindow(Output):
+    """Adds the batch's rows to a window, as its newest pane."""
+
+    window: str
+    counted: bool
+    retain: int
+    """In batches. The window keeps more if a range needs it."""

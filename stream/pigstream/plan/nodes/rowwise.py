@@ -1,0 +1,104 @@
+"""Nodes that take each row by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from dataclasses import dataclass, replace
+
+from pigstream.model.functions import Udf
+from pigstream.model.types import Field, Schema
+from pigstream.plan.expressions import Expr
+from pigstream.plan.nodes.base import Change, Node
+
+
+@dataclass(frozen=True, eq=False)
+class Project(Node):
+    kept: Schema
+    computed: tuple[tuple[Field, Expr], ...] = ()
+
+    def _fields(self) -> Schema:
+        return self.kept + tuple(output for output, _ in self.computed)
+
+    def map_expressions(self, change: Change) -> Node:
+        return replace(self, computed=tuple((f, change(e)) for f, e in self.computed))
+
+    def reads(self) -> set[Field]:
+        return super().reads() | set(self.kept)
+
+    def pruned(self, needed: Set[Field]) -> Node:
+        computed = tuple(pair for pair in self.computed if pair[0] in needed)
+        return replace(self, kept=tuple(f for f in self.kept if f in needed), computed=computed)
+
+
+@dataclass(frozen=True, eq=False)
+class Filter(Node):
+    condition: Expr
+
+    def map_expressions(self, change: Change) -> Node:
+        return replace(self, condition=change(self.condition))
+
+
+@dataclass(frozen=True, eq=False)
+class Flatten(Node):
+    """A row for each tuple of a bag, with the tuple's members added."""
+
+    bag: Expr
+    outputs: Schema
+
+    def _fields(self) -> Schema:
+        return self.input.fields + self.outputs
+
+    def map_expressions(self, change: Change) -> Node:
+        return replace(self, bag=change(self.bag))
+
+
+@dataclass(frozen=True, eq=False)
+class CallUdf(Node):
+    """Adds a UDF's result. It is called only for the rows that pass `mask`."""
+
+    udf: Udf
+    arguments: tuple[Expr, ...]
+    mask: Expr
+    output: Field
+
+    def _fields(self) -> Schema:
+        return (*self.input.fields, self.output)
+
+    def map_expressions(self, change: Change) -> Node:
+        return replace(self, arguments=tuple(map(change, self.arguments)), mask=change(self.mask))
+
+    def pruned(self, needed: Set[Field]) -> Node:
+        return self if self.output in needed else self.input
+
+
+@dataclass(frozen=True, eq=False)
+class Check(Node):
+    """Rejects each row for which `error` is not null. Without a stream, such a row is fatal."""
+
+    error: Expr
+    shown: tuple[Expr, ...]
+    """The values to report with the error."""
+    guards: Field | None = None
+    """The field that failed to be computed. If nothing needs it, nothing fails."""
+
+    def map_expressions(self, change: Change) -> Node:
+        return replace(self, error=change(self.error), shown=tuple(map(change, self.shown)))
+
+    def pruned(self, needed: Set[Field]) -> Node:
+        return self if self.guards is None or self.guards in needed else self.input
+
+
+@dataclass(frozen=True, eq=False)
+class Draw(Node):
+    """Adds a random double, or a unique chararray. A node, so that each row draws only once."""
+
+    output: Field
+
+    def _fields(self) -> Schema:
+        return (*self.input.fields, self.output)
+
+    def pruned(self, needed: Set[Field]) -> Node:
+        return self if self.output in needed else self.input
+
+
+ROW_WISE = (Project, Filter, Flatten, CallUdf, Check, Draw)
