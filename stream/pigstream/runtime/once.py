@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from pigstream.connectors.files.paths import file_errors
+from pigstream.connectors.files.paths import file_errors, path_of
 from pigstream.connectors.files.sink import FolderSink
 from pigstream.language import syntax as s
 from pigstream.language.commands import Command
@@ -62,7 +62,8 @@ def _keep_files(flow: Flow, store: Store) -> None:
             if not isinstance(store.sink, FolderSink):
                 raise JobError(f"the command's output {name} needs a STORE into a folder")
             with file_errors(f"write {name}"):
-                (folder := store.sink.folder / name).mkdir()
+                folder = path_of(store.sink.name.removeprefix("file:")) / name
+                folder.mkdir(exist_ok=True)
                 (folder / "part-00000").write_bytes(data)
 
 
