@@ -178,18 +178,22 @@ def _place(name: str, header: Header, file: Path) -> int:
 def _data_rows(rows: pl.DataFrame, header: Header) -> pl.DataFrame:
     """Without blank rows and repeats of the header, and with ERROR."""
     parts, width = pl.col(PARTS), len(header.columns)
-    rows = rows.filter(parts.list.join("") != "")
+    first = parts.list.first()
+    if rows.select((first == "").any()).item():
+        rows = rows.filter(parts.list.join("") != "")
     if not width:
         return rows.with_columns(NO_ERROR.alias(ERROR))
     beyond = parts.list.slice(width).list.join("") != ""
     reason = f"the row has more fields than the header's {width}: quote any that holds a delimiter"
-    rows = rows.filter(parts != pl.lit(header.columns)) if width > 1 else rows
+    if width > 1 and rows.select((first == header.columns[0]).any()).item():
+        rows = rows.filter(parts != pl.lit(header.columns))
     return rows.with_columns(pl.when(beyond).then(pl.lit(reason)).alias(ERROR))
 
 
 def _fields(rows: pl.DataFrame, wanted: Sequence[Wanted], spellings: Spellings) -> pl.DataFrame:
     def text(cell: pl.Expr) -> pl.Expr:
-        return filled(cell).str.replace(f"^'({_FORMULA})", "$1")
+        guarded = cell.str.contains(f"^'{_FORMULA}")
+        return pl.when(guarded).then(cell.str.strip_prefix("'")).otherwise(filled(cell))
 
     rows = rows.with_columns(picked(wanted)).drop(PARTS)
     for field in wanted:

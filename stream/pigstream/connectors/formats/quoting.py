@@ -25,7 +25,9 @@ class Quoting:
         record, cell = pl.first(), pl.element()
         if not records.str.contains('"', literal=True).any():
             cells = records.str.split(self._delimiter)
-            return cells.list.eval(cell.str.strip_chars(" ")) if self._lenient else cells
+            spaces = f"^ | $| {self._mark}|{self._mark} "
+            padded = self._lenient and records.str.contains(spaces).any()
+            return cells.list.eval(cell.str.strip_chars(" ")) if padded else cells
         cell = cell.str.strip_suffix(self._delimiter)
         cell = cell.str.strip_chars(" ") if self._lenient else cell
         inner = cell.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
