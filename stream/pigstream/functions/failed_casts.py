@@ -1,17 +1,14 @@
 """A cast that fails gives null, as in Pig. This counts them, so that a run can say so."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
 
 from pigstream.functions.casts.printing import to_text
 from pigstream.model.errors import Place
+from pigstream.model.functions import Watch
 from pigstream.model.types import Type, form
-
-Watch = Callable[[str, pl.Expr, Type, pl.Expr, Type], pl.Expr]
-"""Takes a field's name, and its value and type before and after a cast. Gives the value after."""
 
 
 @dataclass(frozen=True, order=True)

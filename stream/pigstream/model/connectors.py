@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 import polars as pl
 
 from pigstream.model.errors import JobError
+from pigstream.model.functions import Watch
 from pigstream.model.types import Member, Schema, Type
 
 # The columns of a chunk, beside the fields that were asked for.
@@ -33,6 +34,8 @@ class Wanted:
     position: int | None
     name: str | None
     type: Type
+    watch: Watch | None = None
+    """To be shown the cast from the field's text, so that its failures are counted."""
 
 
 @dataclass(frozen=True)

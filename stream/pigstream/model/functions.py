@@ -99,3 +99,7 @@ class Udf:
     """Rows with the same arguments can share a call."""
     fatal: bool = False
     """A row that fails ends the run, so the rows after it need no call."""
+
+
+Watch = Callable[[str, pl.Expr, Type, pl.Expr, Type], pl.Expr]
+"""Takes a field's name, and its value and type before and after a cast. Gives the value after."""

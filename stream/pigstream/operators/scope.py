@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from pigstate import BATCH, WEIGHT
-from pigstream.functions.failed_casts import Watch
+from pigstream.model.functions import Watch
 from pigstream.model.types import Field, columns
 
 _ROW = "row"  # keeps a frame's height when no field is needed

@@ -13,7 +13,7 @@ from pigstate.errors import Fenced
 from pigstate.journal import Journal
 from pigstate.sqlite import SqliteStore
 from pigstate.store import Store
-from pigstream.connectors.files.sink import _OWNER
+from pigstream.connectors.files.sink import OWNER
 from pigstream.language.commands import Command
 from pigstream.model.errors import Fault, JobError
 from pigstream.model.options import format_duration
@@ -73,7 +73,7 @@ def _run_commands(program: Program, *, is_new: bool) -> None:
 
 def _spare_live_output(path: Path, *, live: bool) -> None:
     """A run on bounded files marks its output as complete, and can write it again."""
-    for folder in (mark.parent for mark in path.rglob(_OWNER) if mark.is_file()):
+    for folder in (mark.parent for mark in path.rglob(OWNER) if mark.is_file()):
         if live or not (folder / "_SUCCESS").exists():
             hint = "to go on from that job, give its --state and --name; or remove it yourself"
             raise JobError(f"will not remove {folder}: an earlier job streamed into it", hint)

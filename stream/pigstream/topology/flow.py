@@ -114,7 +114,7 @@ class Flow:
         match node:
             case n.Load() if not isinstance(node.source, Stream):
                 with located(node.origin.place):
-                    return Rows(node.source.scan(node.wanted), self._static)
+                    return Rows(node.source.scan(self._rejects.wanted(node)), self._static)
             case n.Load():
                 return Rows(self._given[bolt], self._scope)
             case n.Range():

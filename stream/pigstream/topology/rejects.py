@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pigstate import BATCH
 from pigstream.functions.casts.printing import tuple_text
 from pigstream.functions.failed_casts import FailedCasts
-from pigstream.model.connectors import ERROR, RAW
+from pigstream.model.connectors import ERROR, RAW, Wanted
 from pigstream.model.errors import EngineBug, JobError
 from pigstream.model.types import Atom, Member, columns
 from pigstream.operators.expressions import evaluate, prepare
@@ -74,6 +74,10 @@ class Rejects:
     def watching(self, node: Node, rows: Rows) -> Rows:
         watch = self.failed_casts.watch(node.origin.alias, node.origin.place)
         return replace(rows, scope=replace(rows.scope, watch=watch))
+
+    def wanted(self, node: Load) -> list[Wanted]:
+        watch = self.failed_casts.watch(node.origin.alias, node.origin.place)
+        return [replace(field, watch=watch) for field in node.wanted]
 
     def take(self) -> pl.DataFrame | None:
         frames, self._frames = self._frames, []

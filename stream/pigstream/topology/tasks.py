@@ -86,7 +86,7 @@ class ReadTask:
         assert isinstance(self._load.source, Stream)
         starts = {lane.partition: lane.start for lane in lanes}
         stops = {lane.partition: lane.stop for lane in lanes if lane.stop is not None}
-        self._reader = self._load.source.open(self._load.wanted, starts, stops)
+        self._reader = self._load.source.open(self._rejects.wanted(self._load), starts, stops)
 
     @property
     def finished(self) -> bool:

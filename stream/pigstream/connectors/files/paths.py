@@ -67,8 +67,8 @@ def list_files(location: str) -> list[Path]:
     """
     files = []
     with file_errors(f"read {location}"):
-        for part in _parts(location):
-            if not (found := _matches(part)):
+        for part in parts_of(location):
+            if not (found := matching_paths(part)):
                 raise _missing(part)
             files += [file for match in found for file in _below(match)]
     return files
@@ -77,12 +77,12 @@ def list_files(location: str) -> list[Path]:
 def beside(location: str, name: str) -> Path | None:
     """The first file of this name in a folder that the location names, or names a file of."""
     with file_errors(f"read {location}"):
-        matches = (match for part in _parts(location) for match in _matches(part))
+        matches = (match for part in parts_of(location) for match in matching_paths(part))
         folders = dict.fromkeys(match if match.is_dir() else match.parent for match in matches)
         return next((folder / name for folder in folders if (folder / name).exists()), None)
 
 
-def _parts(location: str) -> list[str]:
+def parts_of(location: str) -> list[str]:
     if "," not in location or (not is_url(location) and os.path.exists(location)):
         return [location]
     parts, depth = [""], 0
@@ -95,7 +95,7 @@ def _parts(location: str) -> list[str]:
     return [part.strip() for part in parts]
 
 
-def _matches(part: str) -> list[Path]:
+def matching_paths(part: str) -> list[Path]:
     if not part:
         return []
     is_glob = re.search(r"[*?[{\\]", part)

@@ -18,7 +18,7 @@ from pigstream.model.connectors import JobId, OutputExists
 from pigstream.model.errors import JobError
 from pigstream.model.types import Schema
 
-_OWNER = ".pigstream"  # holds the instance id of the state that writes the folder
+OWNER = ".pigstream"  # holds the instance id of the state that writes the folder
 _UNFINISHED = ".unfinished-"
 _SUCCESS = "_SUCCESS"
 
@@ -48,8 +48,8 @@ class FolderSink:
                 self._check_replaceable(folder)
                 return
             names = {entry.name for entry in folder.iterdir()}
-            if _OWNER in names:
-                ours = (folder / _OWNER).read_text() == job.instance
+            if OWNER in names:
+                ours = (folder / OWNER).read_text() == job.instance
             else:
                 ours = all(name.startswith(_UNFINISHED) for name in names)
             if not ours:
@@ -122,7 +122,7 @@ class FolderWriter:
             self._folder.mkdir(parents=True, exist_ok=True)
             for leftover in (*self._folder.glob(f"{_UNFINISHED}*"), self._folder / _SUCCESS):
                 leftover.unlink(missing_ok=True)
-            files = {_OWNER: self._job.instance.encode(), **self._storer.sidecars(self._schema)}
+            files = {OWNER: self._job.instance.encode(), **self._storer.sidecars(self._schema)}
             for name, data in files.items():
                 with self._creating(name) as file:
                     file.write(data)

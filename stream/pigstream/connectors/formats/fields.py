@@ -18,7 +18,14 @@ def typed(rows: pl.LazyFrame, wanted: Sequence[Wanted]) -> pl.LazyFrame:
 
     def value(field: Wanted) -> pl.Expr:
         text = pl.col(field.column)
-        return text.cast(form(field.type)) if _is_bytes(field) else from_text(text, field.type)
+        if _is_bytes(field) or field.type is Atom.CHARARRAY:
+            return text.cast(form(field.type))
+        cast = from_text(text, field.type)
+        if field.watch is None or field.type is Atom.VARIANT:
+            return cast
+        return field.watch(
+            field.name or f"${field.position}", text, Atom.CHARARRAY, cast, field.type
+        )
 
     return rows.with_columns(value(field).alias(field.column) for field in wanted)
 

@@ -1,9 +1,10 @@
 """Reaching a Kafka cluster, and saying why when we cannot."""
 
 import re
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from confluent_kafka import (
     OFFSET_INVALID,
@@ -27,6 +28,30 @@ _FOR_GOOD = {
     KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
     KafkaError.MSG_SIZE_TOO_LARGE,
 }
+
+
+# A broker that has just started, or a topic that has just been made, answers so for a moment.
+_SETTLING = {
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+}
+
+Answer = TypeVar("Answer")
+
+
+def once_settled(ask: Callable[[], Answer], seconds: float = TIMEOUT) -> Answer:
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return ask()
+        except KafkaException as exception:
+            if exception.args[0].code() not in _SETTLING or time.monotonic() > deadline:
+                raise
+        time.sleep(0.05)
 
 
 def check_topic_name(name: str) -> str:
@@ -89,13 +114,16 @@ class Cluster:
         for topic in topics:
             with self.doing(f"read the topic {topic}"):
                 identities |= self._identities(topic)
-        with self.doing("list offsets"):
-            firsts = self.offsets(identities, "earliest")
-            ends = self.offsets(identities, "latest")
+
+        def ask() -> dict[str, Extent]:
+            firsts, ends = self.offsets(identities, "earliest"), self.offsets(identities, "latest")
             return {
                 name: Extent(identity, firsts[name].result().offset, ends[name].result().offset)
                 for name, identity in identities.items()
             }
+
+        with self.doing("list offsets"):
+            return once_settled(ask)
 
     def offsets(
         self, partitions: Iterable[str], end: Literal["earliest", "latest"]
@@ -109,9 +137,12 @@ class Cluster:
         return {partition_name(p.topic, p.partition): future for p, future in futures.items()}
 
     def _identities(self, topic: str) -> dict[str, str]:
-        asked = self.admin.describe_topics(TopicCollection([topic]), request_timeout=TIMEOUT)
+        def ask() -> Any:
+            asked = self.admin.describe_topics(TopicCollection([topic]), request_timeout=TIMEOUT)
+            return asked[topic].result()
+
         try:
-            described = asked[topic].result()
+            described = once_settled(ask, seconds=1)
         except KafkaException as exception:
             if exception.args[0].code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
                 raise

@@ -4,7 +4,6 @@ The marker is the committed offset of a private consumer group. Its metadata hol
 of the state that the chunk came from.
 """
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ import polars as pl
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
 from pigstream.connectors.formats import Format
-from pigstream.connectors.kafka.cluster import TIMEOUT, Cluster
+from pigstream.connectors.kafka.cluster import TIMEOUT, Cluster, once_settled
 from pigstream.functions.casts.printing import to_text
 from pigstream.model.connectors import ERROR, KEY, VALUE, JobId
 from pigstream.model.errors import JobError, ScriptError, suggest
@@ -86,15 +85,18 @@ class KafkaSink:
     def producer(self, **settings: object) -> Producer:
         """Asking after the topic creates it, if the broker creates topics on first use."""
         producer = Producer(self.cluster.settings(**settings))
-        deadline = time.monotonic() + _CREATION_SECONDS
-        while error := producer.list_topics(self.topic, TIMEOUT).topics[self.topic].error:
-            if time.monotonic() < deadline:
-                time.sleep(0.05)
-            elif error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART:
-                message = f"Kafka at {self.cluster.address} has no topic {self.topic}"
-                raise JobError(message, "create it, or --bind it to a folder")
-            else:
+
+        def ask() -> None:
+            if error := producer.list_topics(self.topic, TIMEOUT).topics[self.topic].error:
                 raise KafkaException(error)
+
+        try:
+            once_settled(ask, _CREATION_SECONDS)
+        except KafkaException as exception:
+            if exception.args[0].code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                raise
+            message = f"Kafka at {self.cluster.address} has no topic {self.topic}"
+            raise JobError(message, "create it, or --bind it to a folder") from None
         return producer
 
     def private_id(self, job: JobId) -> str:
@@ -105,7 +107,10 @@ class KafkaSink:
 
     def marker(self, group: Consumer, job: JobId) -> int | None:
         group.list_topics(self.topic, TIMEOUT)  # connects, which `committed` is slow to do
-        (marker,) = group.committed([TopicPartition(self.topic, 0)], _COMMIT_SECONDS)
+        wanted = [TopicPartition(self.topic, 0)]
+        (marker,) = once_settled(lambda: group.committed(wanted, _COMMIT_SECONDS), _COMMIT_SECONDS)
+        if marker.error:
+            raise KafkaException(marker.error)
         if marker.offset >= 0 and marker.metadata != job.instance:
             raise job.not_ours(f"the topic {self.topic}")
         return marker.offset if marker.offset >= 0 else None

@@ -53,6 +53,7 @@ FUNCTIONS = {
     "AvroStorage": Function([BUILTIN, f"{PIGGYBANK}.avro"], avro.AvroTable, avro.AvroStorer),
     "CSVExcelStorage": Function([PIGGYBANK], excel.ExcelTable, excel.ExcelStorer),
     "CSVLoader": Function([PIGGYBANK], excel.CsvLoaderTable),
+    "IndexedStorage": Function([PIGGYBANK], text.indexed_table, text.indexed_storer),
     "MultiStorage": Function([PIGGYBANK], storer=multi.MultiStorer),
     "MyRegExLoader": Function([PIGGYBANK], patterns.RegexTable),
     "CommonLogLoader": Function([f"{PIGGYBANK}.apachelog"], patterns.CommonLogTable),

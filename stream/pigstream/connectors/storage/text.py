@@ -157,6 +157,15 @@ class PigStorer(Lines):
         return sidecars(members_of(schema), self._options.delimiter) if wanted else {}
 
 
+def indexed_table(location: str, declared: Sequence[Member], delimiter: str, keys: str) -> PigTable:
+    """IndexedStorage is PigStorage with a hidden index, which only Pig's merge join needs."""
+    return PigTable(location, declared, delimiter)
+
+
+def indexed_storer(delimiter: str, keys: str) -> PigStorer:
+    return PigStorer(delimiter)
+
+
 def printed(field: Field) -> pl.Expr:
     """As `write_lines` takes it. Bytearrays stay bytes, since they need not be UTF-8."""
     value = pl.col(field.column)

@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from pigstream.connectors.files.paths import (
-    _matches,
     absolute,
     file_errors,
     is_url,
+    matching_paths,
     name_of,
     path_of,
 )
@@ -108,7 +108,7 @@ def _existing(command: Command, operands: Sequence[str], *, needed: bool = True)
     for operand in operands:
         paths = [path] if (path := _path(command, operand)).exists() or path.is_symlink() else []
         if not paths and command.name.startswith("fs "):
-            paths = _matches(within(command.folder, operand))
+            paths = matching_paths(within(command.folder, operand))
         if needed and not paths:
             raise JobError(f"there is no file or folder {operand}")
         found += paths

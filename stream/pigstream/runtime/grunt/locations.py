@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from pigstream.connectors.files.paths import _parts, absolute, is_url
+from pigstream.connectors.files.paths import absolute, is_url, parts_of
 from pigstream.language import syntax as s
 from pigstream.language.commands import Command
 from pigstream.plan.binder.script import loads_in
@@ -32,7 +32,7 @@ def _moved(syntax: Any, folder: str) -> Any:
         case Command():
             return replace(syntax, folder=folder)
         case s.Load():
-            paths = (within(folder, part) for part in _parts(syntax.location))
+            paths = (within(folder, part) for part in parts_of(syntax.location))
             return replace(syntax, location=",".join(paths))
         case s.Store():
             location = within(folder, syntax.location)
@@ -49,7 +49,7 @@ def _moved(syntax: Any, folder: str) -> Any:
 def may_read(load: s.Load, store: s.Store) -> bool:
     """A glob may match anything that starts as it does."""
     written = f"{absolute(store.location)}/"
-    for part in _parts(load.location):
+    for part in parts_of(load.location):
         start = re.split(r"[*?[{\\]", f"{absolute(part)}/")[0]
         if written.startswith(start) or start.startswith(written):
             return True
