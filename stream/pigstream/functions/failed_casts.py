@@ -30,8 +30,8 @@ class FailedCasts:
             def count(pair: pl.Series) -> pl.Series:
                 old, new = pair.struct["old"], pair.struct["new"]
                 if (lost := new.null_count() - old.null_count()) > 0:
-                    first = old.filter(new.is_null()).drop_nulls().head(1).to_frame()
-                    sample = first.select(to_text(pl.first(), source).str.head(60)).item()
+                    failed = old.filter(new.is_null()).to_frame()
+                    sample = failed.select(to_text(pl.first(), source).str.head(60).min()).item()
                     self.add(
                         {FailedCast(place.file, place.line, alias, field, str(to)): (lost, sample)}
                     )
@@ -46,8 +46,8 @@ class FailedCasts:
     def add(self, counts: dict[FailedCast, tuple[int, str]]) -> None:
         with self._lock:
             for cast, (count, sample) in counts.items():
-                earlier, sample = self._counts.get(cast, (0, sample))
-                self._counts[cast] = earlier + count, sample
+                earlier, other = self._counts.get(cast, (0, sample))
+                self._counts[cast] = earlier + count, min(sample, other)
 
     def take(self) -> dict[FailedCast, tuple[int, str]]:
         """Each cast's count and a value that it failed on."""

@@ -1,7 +1,7 @@
 """A FOREACH's block.
 
-A nested operator is the ordinary one, run on the tuples of all the bags at once with each outer row's
-identity as one more key. Its result is grouped by that identity and attached to the outer rows.
+A nested operator is the ordinary one, run on the tuples of all the bags at once with each outer
+row's identity as one more key. Its result is grouped by that, and attached to the outer rows.
 """
 
 from collections.abc import Callable

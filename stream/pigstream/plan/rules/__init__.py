@@ -5,8 +5,11 @@ from collections.abc import Callable, Sequence
 
 from pigstream.model.errors import EngineBug
 from pigstream.plan.graph import Plan
+from pigstream.plan.rules.drop_unseen_order import drop_unseen_order
 from pigstream.plan.rules.fold_bags import fold_bags
 from pigstream.plan.rules.maintain_views import maintain_views
+from pigstream.plan.rules.mask_nested_filters import mask_nested_filters
+from pigstream.plan.rules.name_positions import name_positions
 from pigstream.plan.rules.probe_views import probe_views
 from pigstream.plan.rules.prune_fields import prune_fields
 from pigstream.plan.rules.share_groups import share_groups
@@ -17,7 +20,10 @@ Pass = Callable[[Plan], Plan]
 
 RULES: Sequence[Pass] = (
     fold_bags,
-    prune_fields,  # drops the bags that nothing reads any more, which the next three look for
+    prune_fields,  # drops the bags that nothing reads any more, which the rules below look for
+    name_positions,
+    drop_unseen_order,
+    mask_nested_filters,
     skip_outer_group,
     maintain_views,
     share_groups,

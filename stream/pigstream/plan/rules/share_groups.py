@@ -18,8 +18,11 @@ def share_groups(plan: Plan) -> Plan:
     def share(original: Node, node: Node) -> Node:
         if len(family.get(original, ())) < 2 or not isinstance(node, Group):
             return node
-        eldest, folds = family[original][0], [f for g in family[original] for f in g.folds]
-        group = shared.setdefault(eldest, replace(node, folds=tuple(folds)))
+        eldest, folds = (
+            family[original][0],
+            {f.output: f for g in family[original] for f in g.folds},
+        )
+        group = shared.setdefault(eldest, replace(node, folds=tuple(folds.values())))
         return Project(node.origin, (group,), node.fields)
 
     return plan.rebuilt(share)
