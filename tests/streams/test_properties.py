@@ -116,6 +116,7 @@ def test_tiny_limits_on_memory_change_nothing(work, name, monkeypatch):
         "pigstream.runtime.spans.SPILLED_BYTES": 600,
         "pigstream.topology.inbox._MOST_PIECES": 1,
         "pigstream.topology.ranges.MOVED_ROWS": 2,
+        "pigstream.topology.tasks.LARGE_BATCH_ROWS": 1,
     }.items():
         monkeypatch.setattr(setting, value)
     case, scenario = CASES[name], Scenario(work, f"limits{name}")

@@ -48,8 +48,12 @@ def null_fails(name: str) -> Callable[..., pl.Expr]:
     return lambda result, *_: pl.when(result.is_null()).then(pl.lit(f"{name} was given null"))
 
 
+def _pieces(text: pl.Expr) -> pl.Expr:
+    return text.str.replace_all(r'[",()*]', " ").str.split(" ")
+
+
 def _tokens(text: pl.Expr) -> pl.Expr:
-    return text.str.replace_all(r'[",()*]', " ").str.split(" ").list.filter(pl.element() != "")
+    return _pieces(text).list.filter(pl.element() != "")
 
 
 def _tokens_at(text: pl.Expr, delimiters: pl.Expr) -> pl.Expr:
@@ -63,8 +67,9 @@ def _tokenize(call: Call) -> Kernel:
         return unless_null(text, null_fails("TOKENIZE")(delimiters))
 
     may_fail = call.constants.get(1) is None
+    pieces = Kernel("TOKENIZE", (TEXT,), _TOKENS, _pieces)
     kernel = overloads(
-        Kernel("TOKENIZE", (TEXT,), _TOKENS, _tokens),
+        Kernel("TOKENIZE", (TEXT,), _TOKENS, _tokens, with_blanks=pieces),
         Kernel("TOKENIZE", (TEXT, TEXT), _TOKENS, _tokens_at, fails if may_fail else None),
     )(call)
     assert isinstance(kernel, Kernel)

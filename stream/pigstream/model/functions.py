@@ -40,6 +40,8 @@ class Kernel:
     """It goes through Python a row at a time, which `explain` points out."""
     label: str | None = None
     """The name that Pig gives the result."""
+    with_blanks: Kernel | None = None
+    """For a bag of text: a cheaper way to the same bag, but for some empty strings in it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from pigstate import BATCH
 from pigstream.functions.keys import key_column, needs_key
 from pigstream.functions.nested import pack_item
 from pigstream.model.functions import Measure
@@ -46,9 +47,13 @@ def merge(node: Group, rows: Rows) -> Rows:
     for bag in node.bags:
         items, member = pl.col(bag.output.column), pl.col(f"{bag.output.column}.member")
         merged.append(items.filter(member) if bag.member else items)
-    if keys := [*rows.scope.columns, *map(key_column, dict.fromkeys(node.keys))]:
+    only = rows.scope.only if node.keys else None
+    scope = rows.scope.columns if only is None else ()
+    if keys := [*scope, *map(key_column, dict.fromkeys(node.keys))]:
         keyed = columns([field for field in node.keys if needs_key(field.type)])
         groups = rows.frame.group_by(keys).agg(*merged, *(pl.first(name) for name in keyed))
+        if only is not None:
+            groups = groups.with_columns(pl.lit(only, pl.Int64).alias(BATCH))
         names = [*rows.scope.columns, *columns(node.keys), *(m.meta.output_name() for m in merged)]
         return rows.having(groups.select(names))
     # Pig makes no group of no rows.

@@ -24,6 +24,8 @@ class Scope:
     members: pl.DataFrame | None = None
     """Every value that the columns take, including those of batches without rows."""
     small: bool = False
+    only: int | None = None
+    """The batch of every row, where that is known. A group is then faster without it as a key."""
     watch: Watch | None = None
     """Counts the failed casts of the node that is being run."""
 

@@ -1,9 +1,9 @@
 """A reading task: some of a stream's partitions, through its row-wise bolts and combiners."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -22,6 +22,7 @@ from pigstream.topology.stamping import NO_TIME
 # Large chunks combine best. But one should take about this long in the bolts, so that a job with a
 # slow UDF still commits often and stops when it is told to.
 FIRST_CHUNK_ROWS, MOST_CHUNK_ROWS, CHUNK_SECONDS = 1000, 250_000, 0.5
+LARGE_BATCH_ROWS = 40_000
 
 
 def wall_clock() -> int:
@@ -171,11 +172,21 @@ class ReadTask:
         unit = " offset " if self._timing.live else ":"
         origin = pl.concat_str(partition, pl.col(OFFSET), separator=unit)
         rows = self._rejects.sift(self._load, rows, scope, origin)
-        flow = Flow(
-            self._topology, scope, self._rejects, {self._topology.bolt_of[self._load]: rows.lazy()}
-        )
-        for number, handoff in enumerate(self._topology.handoffs):
-            if handoff.source.stream is self._load:
-                report.frames[number] = batches.in_order(flow.send(handoff))
+        spout, sent = self._topology.bolt_of[self._load], defaultdict(list)
+        for only, part in _by_batch(rows, report.rows[BATCH]):
+            flow = Flow(self._topology, replace(scope, only=only), self._rejects, {spout: part})
+            for number, handoff in enumerate(self._topology.handoffs):
+                if handoff.source.stream is self._load:
+                    sent[number].append(batches.in_order(flow.send(handoff)))
+        report.frames = {number: pl.concat(frames) for number, frames in sent.items()}
         report.rejects = self._rejects.take()
         report.failed_casts = self._rejects.failed_casts.take()
+
+
+def _by_batch(rows: pl.DataFrame, numbers: pl.Series) -> list[tuple[int | None, pl.LazyFrame]]:
+    """Large batches one by one, with their numbers. Small ones are cheaper all together."""
+    if numbers.len() == 1:
+        return [(numbers.item(), rows.lazy())]
+    if numbers.is_empty() or rows.height < numbers.len() * LARGE_BATCH_ROWS:
+        return [(None, rows.lazy())]
+    return [(number, rows.lazy().filter(pl.col(BATCH) == number)) for number in numbers.sort()]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from pigstream.connectors.formats.fields import PARTS, filled, picked, typed
+from pigstream.connectors.formats.fields import PARTS, filled, typed
 from pigstream.connectors.formats.text import TEXT, as_text, unless_text
 from pigstream.functions.casts.printing import joined
 from pigstream.model.connectors import ERROR, Wanted
@@ -33,12 +33,16 @@ class Delimited:
         pass
 
     def decode(self, records: list[bytes], wanted: Sequence[Wanted]) -> pl.DataFrame:
-        parts = pl.col(TEXT).str.strip_chars_end("\r\n").str.split(self.delimiter)
-        if any(isinstance(field.type, Ragged) for field in wanted):
-            parts = parts.list.eval(filled(pl.element()))
-        texts = as_text(records).select(ERROR, parts.alias(PARTS)).select(ERROR, *picked(wanted))
-        plain = (field.column for field in wanted if not isinstance(field.type, Ragged))
-        texts = texts.with_columns(filled(pl.col(column)) for column in plain)
+        line, last = pl.col(TEXT).str.strip_chars_end("\r\n"), max(f.position or 0 for f in wanted)
+
+        def text(field: Wanted) -> pl.Expr:
+            if isinstance(field.type, Ragged):
+                return pl.col(TEXT).str.split(self.delimiter).list.eval(filled(pl.element()))
+            return filled(pl.col(PARTS).struct[field.position or 0])
+
+        lines = as_text(records).with_columns(line)
+        lines = lines.with_columns(pl.col(TEXT).str.split_exact(self.delimiter, last).alias(PARTS))
+        texts = lines.select(ERROR, *(text(field).alias(field.column) for field in wanted))
         return typed(texts, wanted).collect(engine="in-memory")
 
     def encode(self, schema: Schema) -> tuple[pl.Expr, pl.Expr]:

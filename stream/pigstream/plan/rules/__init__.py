@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from pigstream.model.errors import EngineBug
 from pigstream.plan.graph import Plan
+from pigstream.plan.rules.drop_blanks_late import drop_blanks_late
 from pigstream.plan.rules.drop_unseen_order import drop_unseen_order
 from pigstream.plan.rules.fold_bags import fold_bags
 from pigstream.plan.rules.maintain_views import maintain_views
@@ -29,6 +30,7 @@ RULES: Sequence[Pass] = (
     share_groups,
     probe_views,
     top_k,
+    drop_blanks_late,
     prune_fields,
 )
 
