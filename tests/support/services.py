@@ -100,6 +100,7 @@ def kafka(**properties):
             "listeners": f"PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}",
             "log.dirs": f"{folder}/data",
             "log.retention.ms": -1,
+            "broker.session.timeout.ms": 600_000,  # so that it outlasts being frozen
             "log.message.timestamp.after.max.ms": 10**12,
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 1,
