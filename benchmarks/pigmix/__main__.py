@@ -15,6 +15,7 @@ from benchmarks.pigmix import by_hand, data
 from tests.support import services
 
 HERE = Path(__file__).resolve().parent
+LARGE_NUMBER = r"([0-9]\.[0-9]+E[0-9]+)$"
 
 
 def digest(out):
@@ -22,7 +23,10 @@ def digest(out):
     found = {}
     for folder in sorted(out.iterdir()):
         lines = pl.scan_lines([part for part in folder.glob("part-*") if part.stat().st_size])
-        found[folder.name] = lines.select(pl.len(), pl.first().hash().sum()).collect().row(0)
+        # Java writes a large last field as 1.2E7, and Polars in full.
+        plain = pl.first().str.extract(LARGE_NUMBER).cast(pl.Float64).cast(pl.String)
+        line = (pl.first().str.replace(LARGE_NUMBER, "") + plain).fill_null(pl.first())
+        found[folder.name] = lines.select(pl.len(), line.hash().sum()).collect().row(0)
     return found
 
 
@@ -61,10 +65,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("queries", nargs="*", help="the starts of their names; by default, all")
     parser.add_argument("--rows", type=int, default=5_000_000)
+    parser.add_argument("--data", type=Path, help="a folder in which to keep the tables for reuse")
     options = parser.parse_args()
     scripts = sorted((HERE / "queries").glob("*.pig"))
-    with tempfile.TemporaryDirectory() as tables, tempfile.TemporaryDirectory() as scratch:
-        data.generate(Path(tables), options.rows)
+    with tempfile.TemporaryDirectory() as scratch:
+        tables = (options.data or Path(scratch, "tables")).resolve()
+        if not tables.exists():
+            tables.mkdir(parents=True)
+            data.generate(tables, options.rows)
         ratios = {
             script.stem: race(script, tables, Path(scratch))
             for script in scripts

@@ -8,9 +8,6 @@ from pigstream.connectors.decoding import DECODING_OPTIONS, Decoder
 from pigstream.connectors.files.sink import FolderSink
 from pigstream.connectors.files.stream import FileStream
 from pigstream.connectors.formats import FORMAT_OPTIONS, format_of
-from pigstream.connectors.kafka.cluster import Cluster, check_topic_name
-from pigstream.connectors.kafka.sink import KafkaSink
-from pigstream.connectors.kafka.source import KafkaStream
 from pigstream.connectors.storage import registry
 from pigstream.connectors.storage.by_name import storer_of
 from pigstream.model.connectors import Sink, Stream, Table
@@ -31,7 +28,7 @@ class Catalog:
     ) -> None:
         """Each bind maps a location to `PATH[,OPTION...]`. `settings` are the script's SET keys."""
         self._settings = settings
-        self._cluster = Cluster(kafka)
+        self._kafka = kafka
         self._binds = binds
         self._bindable: list[str] = []
 
@@ -51,9 +48,10 @@ class Catalog:
             return FileStream(path or location, Decoder(options, schema, live=False), interval)
         if location.startswith("^"):
             raise unsupported("a pattern of topics")
-        topics = tuple(sorted({check_topic_name(topic.strip()) for topic in location.split(",")}))
+        from pigstream.connectors.kafka import source  # Kafka's client is slow to import
+
         decoder = Decoder(options, schema, live=True)
-        return KafkaStream(self._cluster, topics, decoder, interval, starts_at_end)
+        return source.stream(self._kafka, location, decoder, interval, starts_at_end)
 
     def sink(self, location: str, function: str, arguments: Sequence[str]) -> Sink:
         if (function := _spelled(function, _STORERS, "store")) in registry.STORERS:
@@ -63,8 +61,9 @@ class Catalog:
         if path := self._bound(location, options, FORMAT_OPTIONS):
             return FolderSink(path, storer_of(options))
         resend = choice(options, "resend", ["false", "true"]) == "true"
-        topic = check_topic_name(location)
-        return KafkaSink(self._cluster, topic, format_of(options), options.get("key"), resend)
+        from pigstream.connectors.kafka import sink
+
+        return sink.sink(self._kafka, location, format_of(options), options.get("key"), resend)
 
     def console(self, alias: str) -> Sink:
         return Console(alias)

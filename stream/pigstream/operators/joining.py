@@ -6,7 +6,7 @@ import polars as pl
 
 from pigstream.functions.keys import key_column, needs_key
 from pigstream.model.errors import JobError
-from pigstream.model.types import BagOf, Field, Member, columns
+from pigstream.model.types import Atom, BagOf, Field, Member, columns
 from pigstream.operators.expressions import prepare
 from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import expressions as e
@@ -40,7 +40,15 @@ def join(node: Join, inputs: Sequence[Rows]) -> Rows:
     frame = left_frame.join(
         right_frame, on=shared + keys, how=node.how, coalesce=True, nulls_equal=node.nulls_match
     )
-    return Rows(frame, scope)
+    # Where a field is sure to equal the joined key, Polars need not carry it through the join.
+    sides = {"inner": node.keys, "left": node.keys[:1], "right": node.keys[1:], "full": ()}
+    copies = {
+        field.column: key
+        for own in sides[node.how]
+        for field, key in zip(own, keys, strict=True)
+        if field.type in (Atom.CHARARRAY, Atom.BYTES, Atom.INT, Atom.LONG)
+    }
+    return Rows(frame.with_columns(**copies), scope)
 
 
 def attach(node: Attach, inputs: Sequence[Rows]) -> Rows:

@@ -13,7 +13,7 @@ import polars as pl
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
 from pigstream.connectors.formats import Format
-from pigstream.connectors.kafka.cluster import TIMEOUT, Cluster, once_settled
+from pigstream.connectors.kafka.cluster import TIMEOUT, Cluster, check_topic_name, once_settled
 from pigstream.functions.casts.printing import to_text
 from pigstream.model.connectors import ERROR, KEY, VALUE, JobId
 from pigstream.model.errors import JobError, ScriptError, suggest
@@ -114,6 +114,10 @@ class KafkaSink:
         if marker.offset >= 0 and marker.metadata != job.instance:
             raise job.not_ours(f"the topic {self.topic}")
         return marker.offset if marker.offset >= 0 else None
+
+
+def sink(address: str, topic: str, format: Format, key: str | None, resend: bool) -> KafkaSink:
+    return KafkaSink(Cluster(address), check_topic_name(topic), format, key, resend)
 
 
 class KafkaWriter:

@@ -9,7 +9,12 @@ import polars as pl
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message
 
 from pigstream.connectors.decoding import Decoder
-from pigstream.connectors.kafka.cluster import Cluster, partition_name, topic_partition
+from pigstream.connectors.kafka.cluster import (
+    Cluster,
+    check_topic_name,
+    partition_name,
+    topic_partition,
+)
 from pigstream.model.connectors import OFFSET, PARTITION, TIME, Chunk, Extent, Timing, Wanted
 from pigstream.model.errors import JobError
 
@@ -43,6 +48,13 @@ class KafkaStream:
         self, wanted: Sequence[Wanted], starts: Mapping[str, int], stops: Mapping[str, int]
     ) -> "KafkaReader":
         return KafkaReader(self, wanted, starts, stops)
+
+
+def stream(
+    address: str, location: str, decoder: Decoder, interval: int | None, starts_at_end: bool
+) -> KafkaStream:
+    topics = tuple(sorted({check_topic_name(topic.strip()) for topic in location.split(",")}))
+    return KafkaStream(Cluster(address), topics, decoder, interval, starts_at_end)
 
 
 class KafkaReader:

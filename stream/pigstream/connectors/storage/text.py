@@ -148,9 +148,15 @@ class PigStorer(Lines):
 
     def write_folder(self, rows: pl.LazyFrame, schema: Schema, folder: Path) -> None:
         fields = rows.select(printed(field).alias(str(i)) for i, field in enumerate(schema))
+        delimiter, forms = self._options.delimiter, fields.collect_schema().dtypes()
         with self.only_part(folder) as file:
-            for chunk in fields.collect_batches():
-                write_lines(chunk, self._options.delimiter, file)
+            if self.compression or not all(f == pl.String or f.is_integer() for f in forms):
+                for chunk in fields.collect_batches():
+                    write_lines(chunk, delimiter, file)
+            else:
+                fields.sink_csv(
+                    file, include_header=False, separator=delimiter, quote_style="never"
+                )
 
     def sidecars(self, schema: Schema) -> dict[str, bytes]:
         wanted = "schema" in self._options.flags
