@@ -1,6 +1,7 @@
 """Each rule fires where it should. That it keeps the rows is shown by Pig's cases."""
 
 import json
+import random
 
 import pytest
 
@@ -69,3 +70,20 @@ def test_failed_casts_are_counted_once_unless_a_test_ruled_them_out(work, caplog
         "1: in a, 2 value(s) of v are not int and became null, such as 'x'",
         "2: in b, 2 value(s) of k are not int and became null, such as 'three'",
     ]
+
+
+@pytest.mark.parametrize("direction", ["ASC", "DESC"])
+@pytest.mark.parametrize("type", ["double", "chararray"])
+def test_a_nested_top_k_equals_sorting_everything(work, type, direction):
+    rng, values = random.Random(1), [None, "NaN", "Infinity", -1.5, 2.0, 2.0, 7.0]
+    work.write("in", [(rng.randrange(150), rng.choice(values), n) for n in range(700)])
+    for out, count in (("folded", "3"), ("sorted", "2 + 1")):  # only a constant is folded
+        work.run(f"""
+            a = LOAD 'in' AS (k:int, v:{type}, n:int);
+            b = FOREACH (GROUP a BY k) {{
+                o = ORDER a BY v {direction}, n; l = LIMIT o {count}; GENERATE FLATTEN(l);
+            }}
+            STORE b INTO '{out}';
+        """)
+    assert sorted(work.lines("folded")) == sorted(work.lines("sorted"))
+    assert len(work.lines("folded")) > 300

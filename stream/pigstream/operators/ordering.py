@@ -3,13 +3,14 @@
 import polars as pl
 
 from pigstream.functions.keys import key_column
-from pigstream.model.types import Schema
+from pigstream.model.types import NUMBERS, Atom, Schema
 from pigstream.operators.expressions import prepare
 from pigstream.operators.scope import Rows
 from pigstream.plan.nodes import Limit, Order, Rank
 
 
 def order(node: Order, rows: Rows) -> Rows:
+    rows = _contenders(node, rows)
     descending = [*(False for _ in rows.scope.columns), *node.descending]
     keys = [*rows.scope.columns, *map(key_column, dict.fromkeys(node.keys))]
     rows = rows.having(rows.frame.sort(keys, descending=descending, nulls_last=descending))
@@ -28,6 +29,20 @@ def rank(node: Rank, rows: Rows) -> Rows:
         starts = pl.any_horizontal(position == 1, *changes)
         number = starts.cum_sum() if node.dense else pl.when(starts).then(position).forward_fill()
     return rows.adding({node.output.column: _each(rows, number, ()).cast(pl.Int64)})
+
+
+def _contenders(node: Order, rows: Rows) -> Rows:
+    """Without the rows that their first key alone keeps out of their group's top-k."""
+    grouped = rows.scope.columns or node.within
+    plain = node.keys[0].type in (*NUMBERS, Atom.CHARARRAY)
+    if not (node.limit and grouped and plain) or rows.scope.small:
+        return rows
+    key, count = pl.col(node.keys[0].column), min(node.limit, 2**31)
+    if node.descending[0]:
+        within_reach = key >= _each(rows, key.top_k(count).min(), node.within)
+    else:
+        within_reach = key <= _each(rows, key.bottom_k(count).nan_max(), node.within)
+    return rows.having(rows.frame.filter(within_reach.fill_null(True)))
 
 
 def _first(rows: Rows, count: int | pl.Expr, within: Schema) -> Rows:
