@@ -37,3 +37,12 @@ def test_a_commands_further_output_is_kept_in_the_stored_folder(work):
     """)
     assert (work.lines("out"), work.lines("out/copy")) == (["a"], ["a\tb"])
     assert not (work.folder / "copy").exists()
+
+
+@pytest.mark.parametrize("name", ["aggregates", "cogroup", "nested_operators", "udfs"])
+def test_grouping_in_steps_and_holding_rows_on_disk_change_nothing(name, work, monkeypatch):
+    monkeypatch.setattr("pigstream.topology.flow.HUGE_BYTES", 0)
+    monkeypatch.setattr("pigstream.topology.combiners.STEP_ROWS", 1)
+    monkeypatch.setattr("pigstream.operators.holding.MEMORY_BYTES", 0)
+    script = oracle.HERE / "cases" / f"{name}.pig"
+    assert outcome(script, work.folder / "out") == oracle.expected(script)

@@ -123,6 +123,12 @@ class Described(Protocol):
         """What `scan` finds at each position. AS may rename these fields and change their types."""
 
 
+@runtime_checkable
+class Measured(Protocol):
+    def size(self) -> int:
+        """About how many bytes a table holds."""
+
+
 class OutputExists(JobError):
     """A STORE's destination is there already, and nothing has been written."""
 

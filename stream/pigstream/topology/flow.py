@@ -11,17 +11,20 @@ import polars as pl
 
 from pigstate import WEIGHT
 from pigstate.view import View as ViewState
-from pigstream.model.connectors import ERROR, Stream
+from pigstream.model.connectors import ERROR, Measured, Stream
 from pigstream.model.errors import EngineBug, located
 from pigstream.operators import grouping, joining, ordering, rowwise, udf, windows
 from pigstream.operators.holding import Holder
 from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import nodes as n
+from pigstream.plan.graph import walk
 from pigstream.topology import combiners
 from pigstream.topology.bolts import Bolt, Edge, Handoff, Topology
 from pigstream.topology.pipes import pipe
 from pigstream.topology.ranges import Ranges
 from pigstream.topology.rejects import Rejects
+
+HUGE_BYTES = 1 << 30
 
 
 class Flow:
@@ -86,7 +89,10 @@ class Flow:
         return self._combine(edge.combiner, rows) if edge.combiner else rows
 
     def _combine(self, node: n.Group | n.Order, rows: Rows) -> Rows:
-        return combiners.combine(node, self._rejects.watching(node, rows))
+        rows = self._rejects.watching(node, rows)
+        if isinstance(node, n.Group) and node.keys and not node.bags and _is_huge(node):
+            return combiners.combine_in_steps(node, rows)
+        return combiners.combine(node, rows)
 
     def _output(self, bolt: Bolt) -> Rows:
         side_table = self._topology.is_side_table(bolt)
@@ -194,3 +200,10 @@ class Flow:
         if self._ranges.sees_span(node):
             self.store_window(self._topology.plan.windows[node.window])
         return self._ranges
+
+
+def _is_huge(node: n.Node) -> bool:
+    if node.cadence is not n.Cadence.STATIC:
+        return False
+    tables = (load.source for load in walk([node]) if isinstance(load, n.Load))
+    return sum(table.size() for table in tables if isinstance(table, Measured)) > HUGE_BYTES

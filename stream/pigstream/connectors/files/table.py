@@ -8,11 +8,14 @@ from typing import Any
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from pigstream.connectors.files.paths import list_files, name_of
+from pigstream.connectors.files.compression import is_compressed
+from pigstream.connectors.files.paths import file_errors, list_files, name_of
 from pigstream.connectors.formats.fields import in_text_forms, text_forms, typed
 from pigstream.functions.casts.from_python import to_column
 from pigstream.model.connectors import Wanted
 from pigstream.model.types import Member, Ragged, form
+
+_PACKED = 5  # about how many bytes a compressed one stands for
 
 
 class FileTable(ABC):
@@ -22,6 +25,11 @@ class FileTable(ABC):
 
     def schema(self) -> Sequence[Member] | None:
         return None
+
+    def size(self) -> int:
+        with file_errors(f"read {self.location}"):
+            files = list_files(self.location)
+            return sum(f.stat().st_size * (_PACKED if is_compressed(f) else 1) for f in files)
 
     def scan(self, wanted: Sequence[Wanted]) -> pl.LazyFrame:
         forms = pl.Schema({field.column: form(field.type) for field in wanted})
