@@ -146,3 +146,19 @@ def test_a_bad_config_file_is_named(work, text, said):
     with pytest.raises(PigstreamError) as raised:
         work.run("")
     assert said in str(raised.value)
+
+
+def test_a_row_that_fails_is_reported_once_and_plainly(work):
+    work.write("in", "4\n0\n")
+    work.write("job.pig", "a = LOAD 'in' AS (n:int);\nb = FOREACH a GENERATE 8 % n;\nDUMP b;")
+    assert work.command("run", "job.pig", status=1).stderr == (
+        "error: job.pig:2:5: % cannot divide by zero; b had '(8,0)'\n"
+        "    b = FOREACH a GENERATE 8 % n;\n"
+        "        ^\n"
+    )
+
+
+def test_a_scalar_with_many_rows_is_named(work):
+    work.write("in", "4\n0\n")
+    work.write("job.pig", "a = LOAD 'in' AS (n); b = a; c = FOREACH a GENERATE b.n; DUMP c;")
+    assert "b is used as a scalar" in work.command("run", "job.pig", status=1).stderr

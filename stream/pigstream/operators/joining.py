@@ -100,7 +100,7 @@ def scalar(node: Scalar, inputs: Sequence[Rows]) -> Rows:
     value = pl.col(node.source.column).alias(node.output.column)
     found = source.having(source.frame.select(*keys, value)).collect()
     if found.height > (found.n_unique(keys) if keys else 1):
-        message = f"{node.inputs[1].origin.alias} is used as a scalar, but has more than one row"
+        message = f"{node.alias} is used as a scalar, but has more than one row"
         raise JobError(message, "JOIN or CROSS it instead", node.origin.place)
     if keys:
         return rows.having(

@@ -42,7 +42,7 @@ def write_together(topology: Topology) -> Iterator[JobError | None]:
     for store in topology.plan.all(Store):
         place = store.origin.place
         try:
-            with located(place):
+            with located(place), rejects.checking():
                 store.sink.write_all(flow.encoded(store).frame)
                 _keep_files(flow, store)
         except pl.exceptions.ComputeError as error:

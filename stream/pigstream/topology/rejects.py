@@ -1,6 +1,8 @@
 """The one edge by which bad rows leave a topology."""
 
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -31,6 +33,7 @@ class Rejects:
         self._tolerated = tolerated
         self._recent: dict[Node, NDArray[np.bool_]] = defaultdict(lambda: np.zeros(0, bool))
         self._frames: list[pl.DataFrame] = []
+        self._raised: JobError | None = None
         self.failed_casts = FailedCasts()
 
     def sift(
@@ -62,7 +65,11 @@ class Rejects:
             return rows.having(self.sift(node, checked, rows.scope).drop(ERROR))
 
         def passes(part: pl.Series) -> pl.Series:
-            self.sift(node, part.struct.unnest(), rows.scope)
+            try:
+                self.sift(node, part.struct.unnest(), rows.scope)
+            except JobError as error:
+                self._raised = error
+                raise
             return part.struct[ERROR].is_null()
 
         rows = evaluate(rows, {ERROR: node.error})
@@ -70,6 +77,15 @@ class Rejects:
         good = evidence.map_batches(passes, pl.Boolean, is_elementwise=True)
         # The barrier keeps later filters from sparing a row that Pig would have failed on.
         return rows.having(rows.frame.filter(good).drop(ERROR)).barred()
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        """Around a query with checks in it. Polars rewords an error that passes through it."""
+        self._raised = None
+        try:
+            yield
+        except JobError as reworded:
+            raise self._raised or reworded from None
 
     def watching(self, node: Node, rows: Rows) -> Rows:
         watch = self.failed_casts.watch(node.origin.alias, node.origin.place)

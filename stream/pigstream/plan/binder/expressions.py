@@ -173,7 +173,7 @@ class Rows(Steps):
             raise ScriptError(message, f"for the field of {self.relation.alias}, write {own}")
         (field,) = source.fields_for([named.value])
         output = field.fresh()
-        self.node = Scalar(self.context.origin, (self.node, source.node), field, output)
+        self.node = Scalar(self.context.origin, (self.node, source.node), alias, field, output)
         return Named(named.name, e.column(output))
 
     # Operators

@@ -14,6 +14,7 @@ from pigstream.plan.nodes.base import Change, Node
 class Scalar(Node):
     """Adds to each row of its first input a field of the one row of its second."""
 
+    alias: str
     source: Field
     output: Field
 

@@ -122,11 +122,13 @@ def _dump(relation: Relation) -> n.Store:
 def _illustrate(program: Program, relations: Sequence[Relation]) -> list[str]:
     plan = replace(program.plan, outputs=tuple(map(_dump, relations))).rewritten(_sampled)
     topology = program.topology_of(plan.outputs)
-    flow = Flow(topology, Scope.static(0), Rejects(tolerated=None), {})
+    rejects = Rejects(tolerated=None)
+    flow = Flow(topology, Scope.static(0), rejects, {})
     lines = []
     for relation, output in zip(relations, topology.plan.outputs, strict=True):
         assert isinstance(output, n.Store)
-        rows = flow.encoded(output).frame.select(VALUE).head(SHOWN_ROWS).collect()
+        with rejects.checking():
+            rows = flow.encoded(output).frame.select(VALUE).head(SHOWN_ROWS).collect()
         texts = [row.decode(errors="replace") for row in rows[VALUE]] or ["no rows in the sample"]
         lines.append(describe(relation))
         lines += [f"  {t[:_WIDEST_ROW]}{'...' * (len(t) > _WIDEST_ROW)}" for t in texts]
