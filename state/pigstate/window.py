@@ -27,10 +27,6 @@ class Window:
         for blob in journal.blobs(series):
             self._hold(blob)
 
-    @property
-    def newest(self) -> int | None:
-        return self._blobs[-1].last if self._blobs else None
-
     def append(self, panes: pl.DataFrame) -> None:
         """Add the rows of batches later than any held. The journal's next commit stores them."""
         panes = batches.in_order(panes).select(self._empty.columns)

@@ -55,15 +55,11 @@ def attach(node: Attach, inputs: Sequence[Rows]) -> Rows:
     rows, source = (rows.within(_widest(inputs)) for rows in inputs)
     marked = source.frame.with_columns(pl.lit(True).alias(_FOUND))
     keys = [*map(pl.col, rows.scope.columns), *map(key_column, dict.fromkeys(node.keys))]
-    if keys:
-        left, right = rows.frame.with_columns(keys), marked.with_columns(keys)
-        right = right.drop(columns([field for field in node.keys if needs_key(field.type)]))
-        names = [key.meta.output_name() for key in keys]
-        frame = left.join(right, on=names, how="left", nulls_equal=True, maintain_order="left")
-    else:  # the outer relation is a GROUP ALL
-        frame = rows.frame.with_columns(key=0).join(
-            marked.with_columns(key=0), on="key", how="left", maintain_order="left"
-        )
+    keys = keys or [pl.lit(0).alias("key")]  # the outer relation is a GROUP ALL
+    left, right = rows.frame.with_columns(keys), marked.with_columns(keys)
+    right = right.drop(columns([field for field in node.keys if needs_key(field.type)]))
+    names = [key.meta.output_name() for key in keys]
+    frame = left.join(right, on=names, how="left", nulls_equal=True, maintain_order="left")
     absent, present = _of_no_rows(node.inputs[1]), set(frame.collect_schema())
     absent = {field: value for field, value in absent.items() if field.column in present}
     rows, values = prepare(rows.having(frame), list(absent.values()))
