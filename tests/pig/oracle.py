@@ -19,6 +19,7 @@ from tests.support import services
 HERE = Path(__file__).resolve().parent
 CASES = sorted((HERE / "cases").glob("*.pig"))
 FAILS = "fails"
+AVRO = ["org.apache.avro:avro-mapred:1.10.2"]  # AvroStorage needs it, and Pig does not bring it
 
 
 def parameters(out):
@@ -71,9 +72,11 @@ def _sort_bags(line):
 def pig():
     """Yields a function from a script's path to its outputs, or to FAILS."""
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
+        *java, classpath = services.pig_java()
         process = subprocess.Popen(
             [
-                *services.pig_java(),
+                *java,
+                f"{classpath}:{services.jars(AVRO, excluded=['*:*'])}/*",
                 "-XX:TieredStopAtLevel=1",
                 "-XX:+UseSerialGC",
                 HERE / "RunScripts.java",

@@ -5,11 +5,13 @@ from collections.abc import Mapping, Sequence
 
 from pigstream.connectors.console import Console
 from pigstream.connectors.decoding import DECODING_OPTIONS, Decoder
+from pigstream.connectors.files.loaded import stream_of
 from pigstream.connectors.files.sink import FolderSink
 from pigstream.connectors.files.stream import FileStream
 from pigstream.connectors.formats import FORMAT_OPTIONS, format_of
 from pigstream.connectors.storage import registry
 from pigstream.connectors.storage.by_name import storer_of
+from pigstream.connectors.storage.multi import MultiSink, MultiStorer
 from pigstream.model.connectors import Sink, Stream, Table
 from pigstream.model.errors import ScriptError, suggest, unsupported
 from pigstream.model.options import choice, parse_duration, parse_options
@@ -20,6 +22,7 @@ _STREAMS = ("KafkaLoader", "KafkaEmitter", "FileStream")
 # Each name's Java packages. Our streaming functions have none, and answer to any.
 _LOADERS = dict.fromkeys((*_STREAMS, *_WINDOWS)) | registry.LOADERS
 _STORERS = dict.fromkeys(("KafkaStorage", *_WINDOWS)) | registry.STORERS
+_FILE_OPTIONS = (*DECODING_OPTIONS, "loader")
 
 
 class Catalog:
@@ -42,9 +45,18 @@ class Catalog:
         if function == "KafkaEmitter":
             interval, arguments = _interval(arguments), arguments[1:]
         on_kafka = function != "FileStream"
-        options = parse_options(arguments, DECODING_OPTIONS + ("start",) * on_kafka, function)
+        arguments, loaders_arguments = _split_at_loader(arguments)
+        known = (*DECODING_OPTIONS, "start") if on_kafka else _FILE_OPTIONS
+        options = parse_options(arguments, known, function)
+        scripts_loader = options.get("loader")
         starts_at_end = choice(options, "start", ["earliest", "latest"]) == "latest"
-        if (path := self._bound(location, options, DECODING_OPTIONS)) or not on_kafka:
+        path = self._bound(location, options, _FILE_OPTIONS)
+        if "loader" in options:
+            loader = _spelled(options["loader"].strip(), registry.LOADERS, "load")
+            given = loaders_arguments if options["loader"] == scripts_loader else ()
+            table = registry.table(loader, path or location, schema, given)
+            return stream_of(table, schema, options, interval)
+        if path or not on_kafka:
             return FileStream(path or location, Decoder(options, schema, live=False), interval)
         if location.startswith("^"):
             raise unsupported("a pattern of topics")
@@ -56,7 +68,7 @@ class Catalog:
     def sink(self, location: str, function: str, arguments: Sequence[str]) -> Sink:
         if (function := _spelled(function, _STORERS, "store")) in registry.STORERS:
             storer = registry.storer(function, location, arguments, self._settings)
-            return FolderSink(location, storer)
+            return (MultiSink if isinstance(storer, MultiStorer) else FolderSink)(location, storer)
         options = parse_options(arguments, (*FORMAT_OPTIONS, "key", "resend"), "KafkaStorage")
         if path := self._bound(location, options, FORMAT_OPTIONS):
             return FolderSink(path, storer_of(options))
@@ -67,6 +79,12 @@ class Catalog:
 
     def console(self, alias: str) -> Sink:
         return Console(alias)
+
+    def has_loader(self, function: str) -> bool:
+        return _found(function, _LOADERS) is not None
+
+    def has_storer(self, function: str) -> bool:
+        return _found(function, _STORERS) is not None
 
     def check_binds(self) -> None:
         """Once the script is bound. A misspelt bind would otherwise send a test to production."""
@@ -83,21 +101,35 @@ class Catalog:
         if not path:
             raise ScriptError(f"--bind {location} has no path")
         replacing = parse_options(overrides, known, f"--bind {location}")
-        if "format" in replacing:
-            for option in FORMAT_OPTIONS:
+        if replacing.keys() & {"format", "loader"}:
+            for option in (*FORMAT_OPTIONS, "loader"):
                 options.pop(option, None)
         options.update(replacing)
         return path
 
 
+def _split_at_loader(arguments: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+    """What follows `loader=NAME` is for that load function."""
+    keys = [argument.partition("=")[0].strip() for argument in arguments]
+    end = keys.index("loader") + 1 if "loader" in keys else len(keys)
+    return arguments[:end], arguments[end:]
+
+
 def _spelled(function: str, known: Mapping[str, Sequence[str] | None], verb: str) -> str:
+    if found := _found(function, known):
+        return found
+    hint = suggest(function.rpartition(".")[2], known)
+    raise ScriptError(f"unknown {verb} function {function}", hint)
+
+
+def _found(function: str, known: Mapping[str, Sequence[str] | None]) -> str | None:
     package, _, name = function.rpartition(".")
     for candidate, packages in known.items():
         if (not package and name.lower() == candidate.lower()) or (
             name == candidate and (packages is None or package in packages)
         ):
             return candidate
-    raise ScriptError(f"unknown {verb} function {function}", suggest(name, known))
+    return None
 
 
 def _interval(arguments: Sequence[str]) -> int:

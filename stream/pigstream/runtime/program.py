@@ -3,6 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +48,7 @@ class Program:
         self.settings = {x.key: x.value for x in self.statements if isinstance(x, s.Set)}
         catalog = Catalog(recipe.kafka, recipe.binds, self.settings)
         folder = Path(recipe.script.file).parent
+        self._digests = _udf_digests(self.statements, recipe.classes, folder)
         self.binder = Binder(self.statements, catalog, folder, recipe.classes)
         self.plan = self.binder.plan(unwritten_loads(self.statements))
         catalog.check_binds()
@@ -84,5 +86,20 @@ class Program:
     @cached_property
     def fingerprint(self) -> str:
         """Differs between two processes if a UDF file changed between their loading it."""
-        digests = sorted({call.udf.digest for call in self.topology.plan.all(CallUdf)})
+        digests = sorted(
+            self._digests | {call.udf.digest for call in self.topology.plan.all(CallUdf)}
+        )
         return hashlib.sha256(f"{as_json(self.topology)}{digests}".encode()).hexdigest()
+
+
+def _udf_digests(
+    statements: Sequence[s.Statement], classes: Mapping[str, str], folder: Path
+) -> set[str]:
+    """Of the Python files that a script names, whatever it uses them for."""
+    names = [x.path for x in statements if isinstance(x, s.Register) and x.language]
+    names += [target.rpartition(":")[0] for target in classes.values()]
+    digests = set()
+    for file in (base / name for name in names for base in (Path(), folder)):
+        with suppress(OSError, ValueError):  # the binder reports a file that it needs
+            digests.add(hashlib.sha256(file.read_bytes()).hexdigest())
+    return digests

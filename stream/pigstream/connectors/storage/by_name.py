@@ -60,6 +60,8 @@ class CsvStorer(Storer):
 class ParquetTable(FileTable):
     """A LOAD with ParquetStorage. AS chooses columns, and may leave their types to the file."""
 
+    _checked: Sequence[Wanted] = ()
+
     def schema(self) -> Sequence[Member] | None:
         if is_ragged(self.declared):
             return self._stored()
@@ -69,11 +71,18 @@ class ParquetTable(FileTable):
         return [Member(d.name, f.type if d.type is Atom.BYTES else d.type) for d, f in found]
 
     def scan(self, wanted: Sequence[Wanted]) -> pl.LazyFrame:
-        self._found(wanted)
+        self._check(wanted)
         return super().scan(wanted)
 
     def read(self, file: Path, wanted: Sequence[Wanted]) -> Iterator[pl.DataFrame]:
+        self._check(wanted)
         return parquet.read(file, wanted)
+
+    def _check(self, wanted: Sequence[Wanted]) -> None:
+        """That some file has each column."""
+        if wanted != self._checked:
+            self._found(wanted)
+            self._checked = wanted
 
     def _stored(self) -> list[Member]:
         for file in list_files(self.location):

@@ -1,24 +1,32 @@
 """PiggyBank's MultiStorage: a folder for each value of some fields."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
 from pigstream.connectors.files.compression import SUFFIXES, writing
+from pigstream.connectors.files.paths import file_errors
+from pigstream.connectors.files.sink import FolderSink, FolderWriter
 from pigstream.connectors.files.storer import Lines, write_lines
 from pigstream.connectors.formats.delimited import Delimited
 from pigstream.connectors.storage.text import printed
 from pigstream.functions.casts.printing import to_text
 from pigstream.functions.nested import member_at, value_at
+from pigstream.model.connectors import ERROR, VALUE, JobId
 from pigstream.model.errors import JobError, ScriptError
 from pigstream.model.types import Schema, is_ragged, members_of
+
+_FIELD = "stored field"
+_FIELDS = pl.selectors.starts_with(_FIELD)
+_NAMELESS = "MultiStorage cannot name a folder after a field that is empty or missing"
+_LONGEST_NAME = 251  # with .bz2, the 255 bytes that file systems allow
 
 
 class MultiStorer(Lines):
     compressed_by = "itself"
-    streams = False
 
     def __init__(
         self,
@@ -33,6 +41,7 @@ class MultiStorer(Lines):
             raise ScriptError(f"{positions!r} is not a list of positions", "write '0', or '0,2'")
         super().__init__(format := Delimited(delimiter))
         self._positions = [int(position) for position in positions.split(",")]
+        self._keys = [f"folder {i}" for i in range(len(self._positions))]
         self._removed = self._positions if remove_keys.lower() == "true" else []
         self._delimiter = format.delimiter
         self.compression = SUFFIXES.get(f".{compression.lower()}", "")
@@ -43,21 +52,36 @@ class MultiStorer(Lines):
                 f"MultiStorage cannot split by ${max(self._positions)}",
                 f"the last field is ${len(schema) - 1}",
             )
-        return super().encode(schema)
+        keys = {
+            key: _segment(schema, at) for key, at in zip(self._keys, self._positions, strict=True)
+        }
+        fields = {f"{_FIELD} {i}": field for i, field in enumerate(self._fields(schema))}
+        nameless = pl.any_horizontal(key.fill_null("") == "" for key in keys.values())
+        long = pl.any_horizontal(key.str.len_bytes() > _LONGEST_NAME for key in keys.values())
+        too_long = f"MultiStorage cannot name a folder with over {_LONGEST_NAME} bytes"
+        reason = pl.when(nameless).then(pl.lit(_NAMELESS)).when(long).then(pl.lit(too_long))
+        error = super().encode(schema)[ERROR].fill_null(reason)
+        return {VALUE: pl.lit(None, pl.Binary), ERROR: error, **keys, **fields}
+
+    def write(self, chunks: Iterable[pl.DataFrame], schema: Schema, file: IO[bytes]) -> None:
+        for chunk in chunks:
+            write_lines(chunk.select(_FIELDS), self._delimiter, file)
 
     def write_folder(self, rows: pl.LazyFrame, schema: Schema, folder: Path) -> None:
-        keys = {
-            f"key {i}": _segment(schema, position) for i, position in enumerate(self._positions)
-        }
-        fields = {str(i): field for i, field in enumerate(self._fields(schema))}
-        for chunk in rows.select(**keys, **fields).collect_batches():
-            for key, part in chunk.partition_by(
-                list(keys), include_key=False, as_dict=True
-            ).items():
-                file = folder / self._path(key)
-                file.parent.mkdir(parents=True, exist_ok=True)
+        for chunk in rows.select(*self._keys, _FIELDS).collect_batches():
+            for subfolder, key, part in self.split(chunk, folder):
+                file = subfolder / f"{key}-0,000{self.compression}"
                 with file.open("ab") as raw, writing(raw, self.compression) as plain:
-                    write_lines(part, self._delimiter, plain)
+                    self.write([part], schema, plain)
+
+    def split(self, rows: pl.DataFrame, folder: Path) -> Iterator[tuple[Path, str, pl.DataFrame]]:
+        """Each key's subfolder, which is made here, with the key and its rows."""
+        for key, part in rows.partition_by(self._keys, as_dict=True).items():
+            if not all(key):
+                raise JobError(_NAMELESS)
+            subfolder = folder.joinpath(*(segment + self.compression for segment in key))
+            subfolder.mkdir(parents=True, exist_ok=True)
+            yield subfolder, "-".join(key), part
 
     def _fields(self, schema: Schema) -> list[pl.Expr]:
         """Pig leaves the delimiter before a last field that it removes."""
@@ -69,14 +93,24 @@ class MultiStorer(Lines):
         cells = pl.when(stays).then(pl.element()).filter(stays | (position == pl.len() - 1))
         return [printed(schema[0]).list.eval(cells) if self._removed else printed(schema[0])]
 
-    def _path(self, key: Sequence[str | None]) -> Path:
-        segments = [segment for segment in key if segment]
-        if len(segments) < len(key):
-            raise JobError(
-                "MultiStorage cannot name a folder after a field that is empty or missing"
-            )
-        folders = (segment + self.compression for segment in segments)
-        return Path(*folders, f"{'-'.join(segments)}-0,000{self.compression}")
+
+class MultiSink(FolderSink):
+    def open(self, job: JobId) -> FolderWriter:
+        return _MultiWriter(Path(self._location), job, self._storer, self._schema)
+
+
+class _MultiWriter(FolderWriter):
+    """A chunk is a part in each of its keys' subfolders.
+
+    The folder itself has no part, so after a crash every chunk that is not known to be out is
+    written again, to the same names.
+    """
+
+    def publish(self, number: int, chunk: pl.DataFrame) -> None:
+        assert isinstance(self._storer, MultiStorer)
+        with file_errors(f"write to {self._folder}"):
+            for subfolder, _, part in self._storer.split(chunk, self._folder):
+                FolderWriter(subfolder, self._job, self._storer, self._schema).publish(number, part)
 
 
 def _segment(schema: Schema, position: int) -> pl.Expr:

@@ -12,13 +12,14 @@ import polars as pl
 
 from pigstream.connectors.files import lines
 from pigstream.connectors.files.storer import Storer
-from pigstream.connectors.files.table import FileTable, frame_of
+from pigstream.connectors.files.table import FileTable
 from pigstream.connectors.formats.fields import typed
 from pigstream.connectors.formats.json import JsonText, json_string
 from pigstream.connectors.formats.text import unless_text
 from pigstream.connectors.storage.sidecars import sidecars, stored_schema, written_schema
 from pigstream.functions.casts.printing import to_text
 from pigstream.functions.nested import by_column
+from pigstream.functions.udfs.storage import count_as_failed, frame_of
 from pigstream.model.connectors import ERROR, VALUE, Wanted
 from pigstream.model.errors import ScriptError
 from pigstream.model.types import (
@@ -67,7 +68,12 @@ class JsonTable(FileTable):
         for block in lines.blocks(file):
             rows = lines.lines_of(block).to_frame().with_row_index(_ROW)
             plain, odd = _plain_rows(rows, members, wanted)
-            others = frame_of([_Parser(line).row(members) for line in odd["line"]], wanted)
+            parsers = [_Parser(line) for line in odd["line"]]
+            values = [parser.row(members) for parser in parsers]
+            cut = [(len(v), p.line) for v, p in zip(values, parsers, strict=True) if p.surprised]
+            for field in wanted:
+                count_as_failed(field, [line for at, line in cut if at <= (field.position or 0)])
+            others = frame_of(values, wanted)
             yield pl.concat([plain, others.with_columns(odd[_ROW])], how="diagonal").sort(_ROW)
 
 
@@ -95,7 +101,7 @@ class _Parser:
     """Reads a token at a time. As in Pig, a surprise ends the row, which keeps what came before."""
 
     def __init__(self, line: str) -> None:
-        self._line, self._at = line, 0
+        self.line, self._at = line, 0
         self._name = self._text = ""
 
     def row(self, members: Sequence[Member]) -> list[Any]:
@@ -105,9 +111,16 @@ class _Parser:
                 values.extend(self._field(member.type) for member in members)
         return values
 
+    @property
+    def surprised(self) -> bool:
+        """Of a short row: it is not blank, nor just an object with too few values."""
+        return bool(self.line.strip()) and (
+            self._text != "}" or bool(self.line[self._at :].strip())
+        )
+
     def _next(self) -> str:
         """The token's kind: a bracket, name, string, number, true, false or null."""
-        if not (token := _TOKEN.match(self._line, self._at)):
+        if not (token := _TOKEN.match(self.line, self._at)):
             raise ValueError
         string, colon, bracket, word = token.groups()
         self._at, self._text = token.end(), bracket or word

@@ -1,8 +1,10 @@
 """Load and store functions written in Python: `load(location)` and `store(location, rows)`."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -14,7 +16,7 @@ from pigstream.functions.udfs.loading import Instance
 from pigstream.functions.udfs.values import SLICE_ROWS, arguments_of
 from pigstream.model.connectors import ERROR, VALUE, JobId, Wanted
 from pigstream.model.errors import JobError, ScriptError
-from pigstream.model.types import Member, Ragged, Schema, TupleOf, members_of
+from pigstream.model.types import Atom, Member, Ragged, Schema, TupleOf, form, members_of
 
 _ROW = "python row"
 
@@ -23,14 +25,24 @@ class PythonTable:
     def __init__(self, loader: Instance, location: str, members: Sequence[Member] | None) -> None:
         self._loader, self._load = loader, loader.method("load")
         self._location, self._members = location, members
+        self._spools: list[tempfile.TemporaryDirectory[str]] = []
         self.name = f"file:{os.path.abspath(location)}"
 
     def schema(self) -> Sequence[Member] | None:
         return self._members
 
     def scan(self, wanted: Sequence[Wanted]) -> pl.LazyFrame:
+        """The loader runs once, now. Rows that fill more than a slice wait on disk."""
         self._loader.setup()
-        return pl.concat(_frame(rows, wanted) for rows in self._slices()).lazy()
+        frames = (frame_of(rows, wanted) for rows in self._slices())
+        if (first := next(frames)).height < SLICE_ROWS:
+            return first.lazy()
+        self._spools.append(spool := tempfile.TemporaryDirectory(prefix="pigstream-"))
+        files = []
+        for number, frame in enumerate(chain([first], frames)):
+            files.append(file := Path(spool.name, str(number)))
+            frame.write_ipc(file, compression="lz4")
+        return pl.scan_ipc(files, glob=False)
 
     def _slices(self) -> Iterator[list[Any]]:
         """At least one."""
@@ -45,9 +57,29 @@ class PythonTable:
                 return
 
 
-def _frame(rows: Sequence[Any], wanted: Sequence[Wanted]) -> pl.DataFrame:
-    """A value that does not fit its field is null, as after any cast."""
-    return pl.DataFrame({f.column: to_column(_values(rows, f), f.type)[0] for f in wanted})
+def frame_of(rows: Sequence[Any], wanted: Sequence[Wanted]) -> pl.DataFrame:
+    """From rows of Python values. One that does not fit its field is null, as after any cast."""
+    columns = {}
+    for field in wanted:
+        columns[field.column], misfits = to_column(values := _values(rows, field), field.type)
+        count_as_failed(field, [_shown(values[row]) for row in misfits])
+    return pl.DataFrame(columns)
+
+
+def count_as_failed(field: Wanted, texts: Sequence[str]) -> None:
+    """For the report at the end of the run: these did not fit the field."""
+    if field.watch and texts:
+        name, lost = field.name or f"${field.position}", pl.lit(None, form(field.type))
+        counted = field.watch(name, pl.col("text"), Atom.CHARARRAY, lost, field.type)
+        pl.DataFrame({"text": texts}).select(counted)
+
+
+def _shown(value: Any) -> str:
+    try:
+        data = value if isinstance(value, bytes) else str(value).encode(errors="replace")
+    except (ValueError, RecursionError):  # too many digits, or too deep
+        return type(value).__name__
+    return data[:200].decode(errors="replace")
 
 
 def _values(rows: Sequence[Any], field: Wanted) -> list[Any]:

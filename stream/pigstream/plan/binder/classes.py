@@ -2,13 +2,22 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Protocol, runtime_checkable
 
 from pigstream.language import syntax as s
 from pigstream.model.connectors import Connectors
-from pigstream.model.errors import PigstreamError, Place, ScriptError
-from pigstream.model.types import Atom, Member, Ragged
+from pigstream.model.errors import Place, ScriptError
 from pigstream.plan.binder.functions import builtin_named, full_names
 from pigstream.plan.binder.windows import window_use
+
+
+@runtime_checkable
+class Listing(Protocol):
+    """Connectors that can say which functions they have."""
+
+    def has_loader(self, function: str) -> bool: ...
+
+    def has_storer(self, function: str) -> bool: ...
 
 
 def check_classes(
@@ -61,15 +70,11 @@ def _is_ours(
     if isinstance(use, s.Call):
         return builtin_named(name, settings) is not None
     try:
-        if window_use(s.Using(use.place, name, use.using.arguments)):
+        if window_use(s.Using(use.place, name, ())) or not isinstance(connectors, Listing):
             return True
-        if isinstance(use, s.Load):
-            connectors.source(use.location, name, (), [Member(None, Ragged(Atom.BYTES))])
-        else:
-            connectors.sink(use.location, name, ())
-    except PigstreamError as error:  # any other is reported when the statement is bound
-        return not error.message.startswith(("unknown load function", "unknown store function"))
-    return True
+    except ScriptError:  # it is one of the planner's, and is reported when it is bound
+        return True
+    return connectors.has_loader(name) if isinstance(use, s.Load) else connectors.has_storer(name)
 
 
 def _report(unbound: Mapping[str, Place]) -> ScriptError:
