@@ -172,3 +172,22 @@ def test_json(work, text):
 def test_a_broken_json_document_is_named(work, text, complaint):
     with pytest.raises(PigstreamError, match=complaint):
         load(work, text, "FileStream('format=json')")
+
+
+def test_a_row_of_units_is_named_and_an_option_settles_it(work):
+    saved = f"{HEADER}\n,,EUR,date\n{FIRST}\n{SECOND}\n"
+    with pytest.raises(PigstreamError, match="in:2: the first row may hold units"):
+        load(work, saved)
+    assert load(work, saved, "CsvStorage('units=skip')") == ROWS
+
+
+@pytest.mark.parametrize(
+    ("cell", "using"), [("n/a", "CsvStorage()"), ("kg", "CsvStorage('units=keep')")]
+)
+def test_a_first_row_without_a_number_may_be_data(work, cell, using):
+    assert load(work, f"n\n{cell}\n1\n", using, "(n:int)") == ["", "1"]
+
+
+def test_json_values_that_do_not_fit_are_counted(work, caplog):
+    assert load(work, '{"n":"x"}\n{"n":1}\n', "FileStream('format=json')", "(n:int)") == ["", "1"]
+    assert "1 value(s) of n are not int" in caplog.text

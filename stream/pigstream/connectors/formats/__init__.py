@@ -63,8 +63,8 @@ def format_of(options: Mapping[str, str]) -> Format:
         case "tsv":
             return Delimited(options.get("delimiter", "\t"))
         case "csv":
-            if options.keys() & {"header", "encoding", "total"}:
-                raise ScriptError("header=, encoding= and total= are only for files")
+            if options.keys() & {"header", "encoding", "total", "units"}:
+                raise ScriptError("header=, encoding=, total= and units= are only for files")
             return Csv(options, files=False)
         case "json":
             return Json(options)

@@ -1,6 +1,7 @@
 """CSV as spreadsheets save it. A file's columns go by its header, and a record's by position."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -23,7 +24,7 @@ from pigstream.model.errors import ScriptError
 from pigstream.model.options import choice
 from pigstream.model.types import ALL_NUMBERS, Member, Ragged, Schema, Type, is_ragged, public_names
 
-CSV_OPTIONS = ("delimiter", "header", "encoding", "total", *SPELLING_OPTIONS)
+CSV_OPTIONS = ("delimiter", "header", "encoding", "total", "units", *SPELLING_OPTIONS)
 HEADER_LINES = 100
 """The header is within so many lines of the top."""
 
@@ -32,6 +33,8 @@ _DELIMITERS = ",;\t|"
 # one too, so that reading can always take one off.
 _FORMULA = r"'*\s*[=+\-@\t\r]"
 _NUMBER = r"^[+-]?[0-9]+\.?[0-9]*(?:[eE][+-]?[0-9]+)?$"
+_VALUE = re.compile(r"(?i)[^a-z]*[0-9].*|n/?a|nan|null|none|unknown|[+-]?inf.*|#.*|[-?.]+")
+"""What may stand in a column of numbers, unlike a unit."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class Csv:
         self._spellings, self._encoding = Spellings.of(options), options.get("encoding", "utf-8")
         check_encoding(self._encoding)
         self._total = choice(options, "total", ["keep", "skip"]) if "total" in options else None
+        self._units = choice(options, "units", ["keep", "skip"]) if "units" in options else None
         self.by_name = files and choice(options, "header", ["true", "false"]) == "true"
 
     def check(self, schema: Sequence[Member]) -> None:
@@ -71,16 +75,19 @@ class Csv:
         blocks = text_blocks(file, self._encoding)
         first = next(blocks, "")
         header = Header(self._delimiter, [], 0)
+        numbers: list[int] = []
         if self.by_name:
             header = self._find_header(first, [member.name or "" for member in schema])
             if not header.columns:
                 return
             places = {name: _place(name, header, file) for name in _names(schema, wanted)}
             wanted = [replace(field, position=places[field.name or ""]) for field in wanted]
+            numbers = [places[m.name or ""] for m in schema if m.type in ALL_NUMBERS]
             first = "".join(first.split("\n", header.lines)[header.lines :])
         spellings = replace(self._spellings, by_column=True, semicolons=header.delimiter == ";")
         quoting = Quoting(header.delimiter, lenient=True)
         pieces = quoting.records(chain([first], blocks), file, header.lines + 1)
+        at_top = self.by_name and self._units != "keep"
         for records, following in pairwise(chain(pieces, [None])):
             assert records is not None
             rows = records.select(
@@ -89,9 +96,22 @@ class Csv:
                 pl.col("line").alias(OFFSET),
             )
             rows = _data_rows(rows, header)
+            if at_top and rows.height:
+                rows, at_top = self._without_units(rows, numbers), False
             if following is None and self.by_name and self._total != "keep":
                 rows = self._without_total(rows)
             yield _fields(rows, wanted, spellings)
+
+    def _without_units(self, rows: pl.DataFrame, numbers: Sequence[int]) -> pl.DataFrame:
+        """A first row that has words, and no value, in the columns of numbers."""
+        if self._units == "skip":
+            return rows[1:]
+        first = rows[PARTS][0].to_list()
+        cells = [first[place] for place in numbers if place < len(first) and first[place]]
+        if not cells or any(map(_VALUE.fullmatch, cells)):
+            return rows
+        reason = "the first row may hold units: add 'units=skip' or 'units=keep'"
+        return pl.concat([rows[:1].with_columns(pl.lit(reason).alias(ERROR)), rows[1:]])
 
     def _without_total(self, rows: pl.DataFrame) -> pl.DataFrame:
         """A last row that sums the others would be counted twice."""

@@ -15,6 +15,7 @@ from pigstream.connectors.formats.text import unless_text
 from pigstream.functions.casts.from_python import to_column
 from pigstream.functions.casts.printing import enclose, to_text
 from pigstream.functions.nested import unless_null, unpack, unpack_item
+from pigstream.functions.udfs.storage import column_of
 from pigstream.model.connectors import ERROR, Wanted
 from pigstream.model.errors import ScriptError
 from pigstream.model.types import (
@@ -63,7 +64,7 @@ class Json:
             if self._spellings.applies_to(field) and str in set(map(type, values)):
                 values, doubts = self._respelled(values, field)
                 reasons = reasons.fill_null(doubts)
-            columns[field.column] = to_column(values, field.type)[0]
+            columns[field.column] = column_of(values, field)
         return pl.DataFrame({ERROR: reasons, **columns})
 
     def _respelled(self, values: list[Any], field: Wanted) -> tuple[list[Any], pl.Series]:

@@ -1,6 +1,7 @@
 """CsvStorage and Parquet, whose columns are found by name."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -33,9 +34,12 @@ class CsvTable(FileTable):
             columns.pop()
         return [Member(names.identifier(name, i), Atom.BYTES) for i, name in enumerate(columns)]
 
+    @cached_property
+    def _members(self) -> Sequence[Member]:
+        return (self.schema() or ()) if is_ragged(self.declared) else self.declared
+
     def read(self, file: Path, wanted: Sequence[Wanted]) -> Iterator[pl.DataFrame]:
-        declared = () if is_ragged(self.declared) else self.declared
-        for rows in self._format.read(file, declared or self.schema() or (), wanted):
+        for rows in self._format.read(file, self._members, wanted):
             for line, reason in rows.select(OFFSET, ERROR).drop_nulls().head(1).iter_rows():
                 raise JobError(f"{file}:{line}: {reason}")
             yield rows

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -63,8 +64,12 @@ class JsonTable(FileTable):
     def schema(self) -> Sequence[Member]:
         return self._given or stored_schema(self.location, required=True) or ()
 
+    @cached_property
+    def _members(self) -> Sequence[Member]:
+        return self.schema()
+
     def read(self, file: Path, wanted: Sequence[Wanted]) -> Iterator[pl.DataFrame]:
-        members = self.schema()
+        members = self._members
         for block in lines.blocks(file):
             rows = lines.lines_of(block).to_frame().with_row_index(_ROW)
             plain, odd = _plain_rows(rows, members, wanted)

@@ -58,12 +58,15 @@ class PythonTable:
 
 
 def frame_of(rows: Sequence[Any], wanted: Sequence[Wanted]) -> pl.DataFrame:
-    """From rows of Python values. One that does not fit its field is null, as after any cast."""
-    columns = {}
-    for field in wanted:
-        columns[field.column], misfits = to_column(values := _values(rows, field), field.type)
-        count_as_failed(field, [_shown(values[row]) for row in misfits])
-    return pl.DataFrame(columns)
+    """From rows of Python values. Short rows are padded."""
+    return pl.DataFrame({field.column: column_of(_values(rows, field), field) for field in wanted})
+
+
+def column_of(values: Sequence[Any], field: Wanted) -> pl.Series:
+    """A value that does not fit the field is null, as after any cast."""
+    column, misfits = to_column(values, field.type)
+    count_as_failed(field, [_shown(values[row]) for row in misfits])
+    return column
 
 
 def count_as_failed(field: Wanted, texts: Sequence[str]) -> None:

@@ -81,12 +81,13 @@ def _run(command: Command, spare: Spare) -> None:
         case "mkdir":
             lenient = name == "mkdir" or "-p" in options
             for operand in operands:
-                _path(command, operand).mkdir(parents=lenient, exist_ok=lenient)
+                _make_folder(_path(command, operand), lenient)
         case "touchz":
             for operand in operands:
                 _path(command, operand).touch()
         case "chmod":
-            paths = _existing(command, operands[1:])
+            if any(map(is_url, paths := _existing(command, operands[1:]))):
+                raise JobError("fs -chmod is only for local files")
             arguments = ["chmod", *["-R"] * ("-r" in options), "--", operands[0], *map(str, paths)]
             if subprocess.run(arguments).returncode:
                 raise JobError(f"cannot change the mode of {' '.join(operands[1:])}")
@@ -160,16 +161,19 @@ def _transfer(command: Command, spare: Spare) -> None:
     """Into the destination if that is a folder. Grunt's own commands replace a file."""
     sources = _existing(command, command.operands[:-1])
     destination = _path(command, command.operands[-1])
-    if len(sources) > 1 and not destination.is_dir():
+    # An object store has a folder only once there is something in it.
+    into = destination.is_dir() or (is_url(destination) and command.operands[-1].endswith("/"))
+    if len(sources) > 1 and not into:
         raise JobError(f"{destination} must be a folder, to take several files")
     for source in sources:
-        target = destination / source.name if destination.is_dir() else destination
+        target = destination / source.name if into else destination
         if f"{_real(target)}/".startswith(f"{_real(source)}/"):
             raise JobError(f"cannot put {source} inside itself")
         replaces = command.name in ("cp", "mv") or "-f" in command.options
         if target.exists() and not (replaces and target.is_file() and source.is_file()):
             raise JobError(f"{target} already exists", "remove it first")
-        target.parent.mkdir(parents=True, exist_ok=True)
+        if not is_url(target):  # there it would make the bucket
+            target.parent.mkdir(parents=True, exist_ok=True)
         if command.name.endswith("cp"):
             _copy(source, target)
             continue
@@ -182,10 +186,19 @@ def _transfer(command: Command, spare: Spare) -> None:
             shutil.move(source, target)
 
 
+def _make_folder(path: Any, lenient: bool) -> None:
+    if not (is_url(path) and "s3" in path.fs.protocol):
+        path.mkdir(parents=lenient, exist_ok=lenient)
+    elif not path.exists():  # as Hadoop does, an empty object stands for the folder
+        path.fs.touch(f"{path.path}/")
+    elif not (lenient and path.is_dir()):
+        raise JobError(f"{path} already exists")
+
+
 def _copy(source: Path, target: Path) -> None:
     if source.is_dir():
-        target.mkdir(exist_ok=True)
-        for entry in source.iterdir():
+        _make_folder(target, lenient=True)
+        for entry in _entries(source):
             _copy(entry, target / entry.name)
     else:
         with source.open("rb") as old, target.open("wb") as new:
@@ -201,15 +214,20 @@ def _remove_all(command: Command, spare: Spare) -> None:
         spare(path)
         if command.name == "fs -rm" and "-r" not in command.options and path.is_dir():
             raise JobError(f"{path} is a folder", "write fs -rm -r")
+        if command.name == "fs -rmdir" and any(_entries(path)):
+            raise JobError(f"{path} is not an empty folder")
     for path in paths:
-        if command.name == "fs -rmdir":
+        if command.name == "fs -rmdir" and not is_url(path):
             path.rmdir()
         else:
             _remove(path)
 
 
 def _remove(path: Any) -> None:
-    if path.is_symlink() or not path.is_dir():
+    if is_url(path) and re.search(r"[*?[]", path.path):  # `rm` would take it for a glob
+        for file in path.fs.find(path.path):
+            path.fs.rm_file(file)
+    elif path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
     elif is_url(path):
         path.fs.rm(path.path, recursive=True)

@@ -1,6 +1,7 @@
 """Where a script's LOADs and STOREs point, and which of them meet."""
 
 import os
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,7 +14,14 @@ from pigstream.plan.binder.script import loads_in
 
 
 def within(folder: str, path: str) -> str:
-    return path if is_url(path) or path.startswith("file:") else os.path.join(folder, path)
+    if is_url(path) or path.startswith("file:"):
+        return path
+    if not is_url(folder) or path.startswith("/"):
+        return os.path.join(folder, path)
+    scheme, _, rest = folder.partition("://")
+    bucket, _, key = rest.partition("/")  # a driver takes `..` for a name
+    inside = posixpath.normpath(f"/{key}/{path}" if key else f"/{path}")
+    return f"{scheme}://{bucket}{inside}"
 
 
 def follow_cd(statements: Sequence[s.Statement]) -> list[s.Statement]:
