@@ -51,6 +51,8 @@ def test_a_topic_is_bound_to_a_loaders_files(work):
         ("FileStream('format=csv', 'loader=TextLoader')", "cannot be used with format="),
         ("FileStream('time=$0', 'loader=TextLoader')", "needs a schema"),
         ("FileStream('loader=ParquetStorage') AS (absent:int)", "absent"),
+        ("FileStream('loader=PigStorage', ',', 'time=t') AS (t)", "must come before"),
+        ("AvroStorage('', '-schemafile')", "needs a value"),
         ("KafkaLoader('loader=TextLoader')", "unknown option 'loader'"),
     ],
 )

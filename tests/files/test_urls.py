@@ -35,3 +35,10 @@ def test_rmdir_spares_a_folder_that_holds_something(work, bucket):
 def test_dots_lead_up_and_a_slash_names_a_folder(work, bucket):
     work.run(f"cd memory:/{bucket}/a\ncp f ../new/\n")
     assert "new/f" in keys(bucket)
+
+
+@pytest.mark.parametrize("source", ["a", "a/f"])
+def test_getmerge_does_not_write_over_what_it_reads(work, bucket, source):
+    with pytest.raises(pigstream.PigstreamError, match="into itself"):
+        work.run(f"fs -getmerge memory:/{bucket}/{source} memory:/{bucket}/a/f\n")
+    assert STORE.cat(f"{bucket}/a/f") == b"x\n"

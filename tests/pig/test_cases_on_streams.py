@@ -31,6 +31,9 @@ SEVERAL_FILES = {"files_globs"}
 NAMED_TWICE = {("files_globs", "list")}
 """Pig reads a file as often as a list names it. On a stream, a file is one batch."""
 
+STORED_FROM = {("files_csv_excel", "unquoted"): "multi"}
+"""A reject names its alias, which is usually its folder's name too."""
+
 REPLACES_BYTES = {("files_csv_excel", "bytes"), ("trap_32_pigstorage_reading", "ragged_bytes")}
 """These show the fault that test_a_row_without_a_schema_never_loses_bytes is marked for."""
 
@@ -88,10 +91,10 @@ def test_each_batch_has_pigs_rows(work, case, batches):
     written, rejects = oracle.outputs(out), work.rejects()
     # Pig writes a field that holds the delimiter, and so corrupts the row. A stream rejects it.
     # Nor does a stream write text that is not UTF-8.
-    assert all(re.search("delimiter or a line break|not UTF-8", row["reason"]) for row in rejects)
+    assert all(re.search("a line break|not UTF-8", row["reason"]) for row in rejects)
     assert written.keys() == expected.keys()
     for name, lines in expected.items():
-        if name in {row["origin"] for row in rejects}:
+        if STORED_FROM.get((case.stem, name), name) in {row["origin"] for row in rejects}:
             assert Counter(written[name]) < Counter(lines * batches)
         elif (case.stem, name) in REPLACES_BYTES:
             assert len(written[name]) == len(lines) * batches

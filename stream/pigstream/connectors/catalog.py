@@ -112,6 +112,9 @@ def _split_at_loader(arguments: Sequence[str]) -> tuple[Sequence[str], Sequence[
     """What follows `loader=NAME` is for that load function."""
     keys = [argument.partition("=")[0].strip() for argument in arguments]
     end = keys.index("loader") + 1 if "loader" in keys else len(keys)
+    for key, argument in zip(keys[end:], arguments[end:], strict=True):
+        if "=" in argument and key in DECODING_OPTIONS and key not in FORMAT_OPTIONS:
+            raise ScriptError(f"{argument!r} must come before {arguments[end - 1]!r}")
     return arguments[:end], arguments[end:]
 
 

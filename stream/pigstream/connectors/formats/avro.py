@@ -47,7 +47,8 @@ def pig_row(schema: Any) -> tuple[tuple[Member, ...], Convert]:
 def _pig_type(schema: Any) -> tuple[Type, Convert]:
     kind, schema = _kind(schema)
     if kind == "record":
-        names = [field["name"] for field in schema["fields"]]
+        if not (names := [field["name"] for field in schema["fields"]]):
+            raise ScriptError(f"the Avro record {schema['name']} has no fields")
         types, parts = zip(*(_pig_type(field["type"]) for field in schema["fields"]), strict=True)
         pairs = list(zip(names, parts, strict=True))
         record = TupleOf(tuple(map(Member, names, types)))

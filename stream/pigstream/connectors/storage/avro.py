@@ -84,6 +84,8 @@ def _options(text: str) -> dict[str, str]:
         if name == "schemaclass":
             raise ScriptError("a Java class cannot give the schema", "use -schemafile")
         options[name] = "" if name in _FLAGS else next(words, "")
+        if not (options[name] or name in _FLAGS):
+            raise ScriptError(f"AvroStorage's {word} needs a value")
     return options
 
 

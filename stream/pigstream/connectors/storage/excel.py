@@ -171,9 +171,13 @@ class ExcelStorer(Storer):
         else:
             texts = (self._cell(to_text(pl.col(field.column), field.type)) for field in schema)
             line, last = pl.concat_str(texts, separator=self._delimiter), pl.col(schema[-1].column)
+        error = unless_text(schema)
+        if "yes_multiline" not in self._options:
+            reason = pl.lit("a field holds a line break; YES_MULTILINE can write it")
+            error = pl.when(line.str.contains("[\r\n]")).then(reason).otherwise(error)
         if "windows" in self._options:
             line += pl.when(last.is_null()).then(pl.lit("")).otherwise(pl.lit("\r"))
-        return {VALUE: line.cast(pl.Binary), ERROR: unless_text(schema)}
+        return {VALUE: line.cast(pl.Binary), ERROR: error}
 
     def write(self, chunks: Iterable[pl.DataFrame], schema: Schema, file: IO[bytes]) -> None:
         """As in Pig, there is no header without a row."""

@@ -76,7 +76,10 @@ def _run(command: Command, spare: Spare) -> None:
             _concatenate(_existing(command, operands), sys.stdout.buffer, b"")
         case "getmerge":
             paths = _existing(command, operands[:1])
-            with path_of(operands[1]).open("wb") as merged:
+            target = path_of(operands[1])
+            if any(_is_within(target, path) for path in paths):
+                raise JobError(f"cannot merge {operands[0]} into itself")
+            with target.open("wb") as merged:
                 _concatenate(paths, merged, b"\n" * ("-nl" in options))
         case "mkdir":
             lenient = name == "mkdir" or "-p" in options
@@ -167,7 +170,7 @@ def _transfer(command: Command, spare: Spare) -> None:
         raise JobError(f"{destination} must be a folder, to take several files")
     for source in sources:
         target = destination / source.name if into else destination
-        if f"{_real(target)}/".startswith(f"{_real(source)}/"):
+        if _is_within(target, source):
             raise JobError(f"cannot put {source} inside itself")
         replaces = command.name in ("cp", "mv") or "-f" in command.options
         if target.exists() and not (replaces and target.is_file() and source.is_file()):
@@ -237,6 +240,10 @@ def _remove(path: Any) -> None:
 
 def _real(location: str | Path) -> str:
     return str(location) if is_url(location) else os.path.realpath(path_of(str(location)))
+
+
+def _is_within(inner: Path, outer: Path) -> bool:
+    return f"{_real(inner)}/".startswith(f"{_real(outer)}/")
 
 
 def _refuse_catastrophe(location: str) -> None:
