@@ -51,7 +51,7 @@ class Measure:
     lift: Callable[[pl.Expr], pl.Expr]
     """The running value of a single row. A null argument must count for nothing."""
     merge: Callable[[pl.Expr], pl.Expr]
-    """Reduces any number of running values to one."""
+    """Reduces any number of running values to one, in any order. Nulls count for nothing."""
     retracts: bool = False
     """It is a sum of longs that are never null, so a row can be taken out again exactly."""
 

@@ -19,6 +19,8 @@ class Plan:
     outputs: tuple[Output, ...]
     interval: int
     """Of a batch, in milliseconds."""
+    batch_rows: int | None = None
+    """Set if batches are cut by their number of rows, and so have no times."""
 
     @cached_property
     def nodes(self) -> list[Node]:

@@ -81,9 +81,7 @@ class Coordinator:
         self._positions = Positions(plan, journal, self._checkpoint, self._extents, job.stops)
         journal.commit(self._checkpoint.as_progress())  # where reading starts
 
-        self._spans = Spans(
-            job.program.topology, journal, self._checkpoint, job.settings, job.scratch
-        )
+        self._spans = Spans(job.program, journal, self._checkpoint, job.settings, job.scratch)
         self._lanes = list(self._positions.lanes.values())
         self._clock = Clock(plan.interval, self._lanes, self._checkpoint.next, wall_clock())
         self._patience = Patience(job.stopping)
@@ -139,7 +137,9 @@ class Coordinator:
         ended = self._clock.finished and job.settings.until is not Until.CAUGHT_UP
         self._run_before(self._clock.closed)
         if ended:
-            self._run_before(ending.end_of_input(self._plan, self._checkpoint, filled))
+            last = ending.last_batch(self._plan, self._checkpoint, filled)
+            for end in self._spans.ends_after(last):
+                self._run_before(end)
         elif self._clock.finished:
             kept = job.settings.name is not None
             self._run_before(ending.end_of_pause(self._plan, filled, job.stopping, kept=kept))

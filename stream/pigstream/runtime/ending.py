@@ -1,9 +1,8 @@
-"""Which batches to run once there is no more to read. Each function gives the first not to run."""
+"""Which batches to run once there is no more to read."""
 
 import threading
 
 from pigstate.batches import Ints
-from pigstream.plan.cadence import afterglow
 from pigstream.plan.graph import Plan
 from pigstream.runtime.checkpoint import Checkpoint
 from pigstream.runtime.positions import sources
@@ -13,15 +12,15 @@ LAST_BATCH_WAIT = 5000
 """Milliseconds that a pause waits for its last batch to end."""
 
 
-def end_of_input(plan: Plan, checkpoint: Checkpoint, filled: Ints) -> int | None:
-    """Empty batches follow the last row until every range has emptied."""
+def last_batch(plan: Plan, checkpoint: Checkpoint, filled: Ints) -> int | None:
+    """The last that the input reached."""
     times = (cursor.newest for cursor in checkpoint.cursors.values())
     lasts = [*filled[-1:].tolist(), *(time // plan.interval for time in times if time is not None)]
-    return max(lasts) + 1 + afterglow(plan) if lasts else None
+    return max(lasts, default=None)
 
 
 def end_of_pause(plan: Plan, filled: Ints, stopping: threading.Event, *, kept: bool) -> int | None:
-    """After the last batch that holds a row and has ended. `kept`: the state outlives the run."""
+    """Just past the last batch that holds a row and has ended. `kept`: state outlives the run."""
     timings = [source.timing for source in sources(plan)]
     if any(timing.live for timing in timings):
         filled = filled[(filled + 1) * plan.interval <= wall_clock() + LAST_BATCH_WAIT]

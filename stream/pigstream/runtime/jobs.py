@@ -17,6 +17,7 @@ from pigstream.connectors.files.sink import OWNER
 from pigstream.language.commands import Command
 from pigstream.model.errors import Fault, JobError
 from pigstream.model.options import format_duration
+from pigstream.plan.nodes import StoreWindow
 from pigstream.runtime.coordinator import Coordinator, Job, Reassign
 from pigstream.runtime.grunt import files
 from pigstream.runtime.grunt.inspection import show
@@ -45,7 +46,7 @@ def run(program: Program, settings: Settings, stopping: threading.Event) -> Coun
         path = state_file(settings.state if kept else Path(scratch), name)
         where = f"the embedded store at {path}" if kept else "throwaway state (--name keeps it)"
         log.info("job %s: batches of %s, %s", name, format_duration(plan.interval), where)
-        if any(window.counted for window in plan.windows.values()):
+        if any(window.counted for window in plan.all(StoreWindow)):
             log.info(
                 "WindowHbaseStore uses that store too: this run has no --state hbase://HOST:PORT"
             )

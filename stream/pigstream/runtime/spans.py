@@ -14,12 +14,13 @@ from pigstate.journal import Journal
 from pigstream.model.connectors import ERROR
 from pigstream.model.types import forms
 from pigstream.operators.scope import Rows, Scope
-from pigstream.plan.cadence import has_feedback, repeated_tables, writes_without_input
+from pigstream.plan.cadence import afterglow, has_feedback, repeated_tables, writes_without_input
 from pigstream.plan.nodes import Cadence, Output, Store, StoreWindow
 from pigstream.runtime.checkpoint import Checkpoint
+from pigstream.runtime.program import Program
 from pigstream.runtime.settings import Settings
 from pigstream.topology import combiners, rejects
-from pigstream.topology.bolts import Bolt, Handoff, Topology
+from pigstream.topology.bolts import Bolt, Handoff
 from pigstream.topology.flow import Flow
 from pigstream.topology.inbox import Inbox
 from pigstream.topology.ranges import Ranges
@@ -41,13 +42,13 @@ class Result:
 class Spans:
     def __init__(
         self,
-        topology: Topology,
+        program: Program,
         journal: Journal,
         checkpoint: Checkpoint,
         settings: Settings,
         scratch: Path,
     ) -> None:
-        plan = topology.plan
+        topology, plan = program.topology, program.topology.plan
         self._topology, self._checkpoint, self._scratch = topology, checkpoint, scratch
         self._inboxes = [Inbox(_empty(handoff), handoff.combiner) for handoff in topology.handoffs]
         self._arrivals = Inbox(pl.DataFrame(schema={BATCH: pl.Int64}))
@@ -111,6 +112,11 @@ class Spans:
             filled, rows = filled[done:], rows[done:]
             yield result
         self._checkpoint.next = end
+
+    def ends_after(self, last: int | None) -> Iterator[int]:
+        """How far to run, one stretch after another, once the input has ended in batch `last`."""
+        if last is not None:
+            yield last + 1 + afterglow(self._topology.plan)
 
     def rejects_without_batch(self) -> pl.DataFrame:
         """Rows of bounded input that have no time. The first span takes them, if there is one."""
@@ -182,7 +188,7 @@ class Spans:
 
     def _due(self) -> list[Output]:
         """An output of nothing but side tables is written once in the job's life, and first."""
-        outputs, written = self._topology.plan.outputs, self._checkpoint.written_once
+        outputs, written = self._topology.plan.outputs, self._checkpoint.state.written_once
         once = [o for o in outputs if o.cadence is Cadence.STATIC and _name(o) not in written]
         written += map(_name, once)
         return once + [output for output in outputs if output.cadence is not Cadence.STATIC]

@@ -10,9 +10,11 @@ import polars as pl
 
 from pigstate import BATCH, batches
 from pigstream.functions.failed_casts import FailedCast
+from pigstream.functions.nested import pack
 from pigstream.model.connectors import ERROR, OFFSET, PARTITION, TIME, Chunk, Stream
 from pigstream.model.errors import located
 from pigstream.operators.scope import Scope
+from pigstream.plan.nodes import ARRIVAL
 from pigstream.topology.bolts import Topology
 from pigstream.topology.flow import Flow
 from pigstream.topology.lanes import Lane, Placer
@@ -172,6 +174,10 @@ class ReadTask:
         unit = " offset " if self._timing.live else ":"
         origin = pl.concat_str(partition, pl.col(OFFSET), separator=unit)
         rows = self._rejects.sift(self._load, rows, scope, origin)
+        if self._load.arrival:
+            moment = pl.col(TIME) if TIME in rows.columns else pl.lit(None, pl.Int64)
+            arrival = pack([moment, partition, pl.col(OFFSET).cast(pl.Int64)])
+            rows = rows.with_columns(arrival.alias(ARRIVAL.column))
         spout, sent = self._topology.bolt_of[self._load], defaultdict(list)
         for only, part in _by_batch(rows, report.rows[BATCH]):
             flow = Flow(self._topology, replace(scope, only=only), self._rejects, {spout: part})

@@ -51,6 +51,7 @@ class Context:
     settings: Mapping[str, str]
     interval: int
     streaming: bool
+    batch_rows: int | None = None
     within: Schema = ()
     """In a FOREACH's block: the fields that say which outer row an inner row belongs to."""
     enclosing: Enclosing | None = None

@@ -59,6 +59,7 @@ class Binder:
                 self._survey(number, statement, functions)
             self._functions.append(functions.as_of_now())
         self._interval = sources.batch_interval(settings, self._sources)
+        self._batch_rows = sources.batch_rows(settings, self._sources)
         self._streaming = any(isinstance(source, Stream) for source in self._sources.values())
 
     def _survey(self, number: int, statement: s.Statement, functions: Functions) -> None:
@@ -97,7 +98,7 @@ class Binder:
             unused = (r for r in self.aliases.relations() if r not in self._used)
             outputs += [self._dump(self._relations[r], r.place) for r in unused]
 
-        plan = Plan(tuple(outputs), self._interval)
+        plan = Plan(tuple(outputs), self._interval, self._batch_rows)
         for range in self._ranges:
             windows.check_range(range, self._windows[range.window])
         check_loops(plan)
@@ -167,6 +168,7 @@ class Binder:
             settings=self._settings,
             interval=self._interval,
             streaming=self._streaming,
+            batch_rows=self._batch_rows,
         )
 
     # Relations

@@ -68,9 +68,7 @@ def batch_interval(settings: Sequence[s.Set], sources: Mapping[s.Load, Stream | 
             if setting.key == "batch.interval":
                 if not (interval := parse_duration(setting.value)):
                     raise ScriptError("the batch interval cannot be 0")
-            elif setting.key == "batch.rows":
-                raise unsupported("batch.rows")
-            elif setting.key.lower().startswith("batch"):
+            elif setting.key.lower().startswith("batch") and setting.key != "batch.rows":
                 hint = suggest(setting.key, ["batch.interval"])
                 raise ScriptError(f"unknown setting {setting.key}", hint)
     for load, source in sources.items():
@@ -81,3 +79,10 @@ def batch_interval(settings: Sequence[s.Set], sources: Mapping[s.Load, Stream | 
                 raise ScriptError(message, "a job has one interval", load.using.place)
             interval = source.interval
     return interval or DEFAULT_INTERVAL
+
+
+def batch_rows(settings: Sequence[s.Set], sources: Mapping[s.Load, Stream | Table]) -> int | None:
+    for setting in settings:
+        if setting.key == "batch.rows":
+            raise unsupported("batch.rows", setting.place)
+    return None

@@ -6,21 +6,28 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 
 from pigstream.model.connectors import Sink, Stream, Table, Wanted
-from pigstream.model.types import Field, Schema
+from pigstream.model.types import Atom, Field, Member, Schema, TupleOf
 from pigstream.plan.nodes.base import Cadence, Node
+
+ARRIVAL = Field(
+    None, TupleOf(tuple(Member(None, t) for t in (Atom.LONG, Atom.CHARARRAY, Atom.LONG)))
+)
+"""A stream's row's time, partition and offset."""
 
 
 @dataclass(frozen=True, eq=False)
 class Load(Node):
     source: Stream | Table
     outputs: tuple[tuple[Field, Wanted], ...]
+    arrival: bool = False
+    """Its rows have the field ARRIVAL too."""
 
     @property
     def wanted(self) -> list[Wanted]:
         return [wanted for _, wanted in self.outputs]
 
     def _fields(self) -> Schema:
-        return tuple(output for output, _ in self.outputs)
+        return tuple(output for output, _ in self.outputs) + (ARRIVAL,) * self.arrival
 
     def _cadence(self) -> Cadence:
         return Cadence.LIVE if isinstance(self.source, Stream) else Cadence.STATIC
