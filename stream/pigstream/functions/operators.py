@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
@@ -81,6 +82,11 @@ def operator_kernel(name: str, call: Call) -> Kernel:
     return _comparison(name, call) if name in _COMPARISONS else _arithmetic(name, call)
 
 
+@dataclass(frozen=True, eq=False)
+class MapLookup(Kernel):
+    key: str = ""
+
+
 def map_lookup(type: Type, key: str) -> Kernel:
     if type in UNTYPED:
         type = MapOf(Atom.VARIANT)
@@ -91,7 +97,7 @@ def map_lookup(type: Type, key: str) -> Kernel:
     def build(entries: pl.Expr) -> pl.Expr:
         return entries.list.filter(name == key).list.eval(value).list.last()
 
-    return Kernel(f"#{key!r}", (type,), type.value, build)
+    return MapLookup(f"#{key!r}", (type,), type.value, build, key=key)
 
 
 def _negative(type: Atom) -> Kernel:

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -23,6 +24,7 @@ from pigstream.operators.scope import Scope
 from pigstream.plan.binder.script import loads_in
 from pigstream.plan.graph import walk
 from pigstream.plan.nodes import Output, Store
+from pigstream.plan.rules.print_before_order import print_before_order
 from pigstream.runtime.grunt import files
 from pigstream.runtime.grunt.inspection import show
 from pigstream.runtime.grunt.locations import may_read
@@ -127,7 +129,8 @@ class _Run:
         if not outputs:
             return
         stops = self._settings.stop_on_failure or program.settings.get("stop.on.failure") == "true"
-        for number, error in enumerate(write_together(program.topology_of(outputs)), 1):
+        plan = print_before_order(replace(program.plan, outputs=tuple(outputs)))
+        for number, error in enumerate(write_together(program.topology_of(plan.outputs)), 1):
             if error is None:
                 self.written += 1
             elif str(error) not in map(str, self.failures):

@@ -16,6 +16,7 @@ from pigstream.connectors.files.paths import absolute, file_errors, is_url, name
 from pigstream.connectors.files.storer import Storer
 from pigstream.model.connectors import JobId, OutputExists
 from pigstream.model.errors import JobError
+from pigstream.model.functions import Kernel
 from pigstream.model.types import Schema
 
 OWNER = ".pigstream"  # holds the instance id of the state that writes the folder
@@ -34,6 +35,9 @@ class FolderSink:
     def encode(self, schema: Schema) -> dict[str, pl.Expr]:
         self._schema = schema
         return self._storer.encode(schema)
+
+    def printer(self, schema: Schema) -> Kernel | None:
+        return self._storer.printer(schema)
 
     def check(self, job: JobId | None) -> None:
         if job and is_url(self._location):

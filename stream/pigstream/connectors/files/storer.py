@@ -12,6 +12,7 @@ import polars as pl
 from pigstream.connectors.files.compression import writing
 from pigstream.connectors.formats import Format
 from pigstream.model.connectors import ERROR, VALUE
+from pigstream.model.functions import Kernel
 from pigstream.model.types import Schema
 
 ROW = "row"
@@ -47,6 +48,10 @@ class Storer(ABC):
             encoded = rows.select(*self.encode(schema)).drop(ERROR)
             self.write(encoded.collect_batches(), schema, file)
 
+    def printer(self, schema: Schema) -> Kernel | None:
+        """From a row's fields to one bytearray that `write_folder` writes as it would the row."""
+        return None
+
     def sidecars(self, schema: Schema) -> dict[str, bytes]:
         """Hidden files that describe the parts."""
         return {}
@@ -78,19 +83,8 @@ def whole_row(row: pl.Expr) -> dict[str, pl.Expr]:
 
 def write_lines(fields: pl.DataFrame, delimiter: str, file: IO[bytes]) -> None:
     """Unquoted. A column holds text, integers or bytes, or is alone and holds lists of bytes."""
-    ragged = isinstance(fields.dtypes[0], pl.List)
-    try:
-        if ragged:
-            lists = fields.to_series().cast(pl.List(pl.String))
-            texts = lists.list.eval(pl.element().fill_null("")).list.join(delimiter).to_frame()
-        else:
-            texts = pl.DataFrame([c.cast(pl.String) if c.dtype == pl.Binary else c for c in fields])
-    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
-        # Polars writes only UTF-8.
-        columns = (c if c.dtype == pl.Binary else c.cast(pl.String).cast(pl.Binary) for c in fields)
-        rows = fields.to_series().to_list() if ragged else pl.DataFrame(list(columns)).rows()
-        join = delimiter.encode().join
-        file.write(b"".join(join([field or b"" for field in row or ()]) + b"\n" for row in rows))
+    if (texts := _texts(fields, delimiter)) is None:
+        file.write(b"".join(line + b"\n" for line in _joined_bytes(fields, delimiter)))
         return
     # Given a compressor, Polars would write to the file underneath it.
     plain = file if isinstance(file, io.BufferedWriter) else io.BytesIO()
@@ -98,3 +92,29 @@ def write_lines(fields: pl.DataFrame, delimiter: str, file: IO[bytes]) -> None:
     texts.write_csv(plain, include_header=False, separator=delimiter, quote_style="never")
     if isinstance(plain, io.BytesIO):
         file.write(plain.getbuffer())
+
+
+def as_lines(fields: pl.DataFrame, delimiter: str) -> pl.Series:
+    """The bytes that `write_lines` writes for each row."""
+    if (texts := _texts(fields, delimiter)) is None:
+        return pl.Series(list(_joined_bytes(fields, delimiter)), dtype=pl.Binary)
+    line = pl.concat_str(pl.all().cast(pl.String).fill_null(""), separator=delimiter)
+    return texts.select(line).to_series().cast(pl.Binary)
+
+
+def _texts(fields: pl.DataFrame, delimiter: str) -> pl.DataFrame | None:
+    """None unless all is UTF-8, which is all that Polars writes."""
+    try:
+        if isinstance(fields.dtypes[0], pl.List):
+            lists = fields.to_series().cast(pl.List(pl.String))
+            return lists.list.eval(pl.element().fill_null("")).list.join(delimiter).to_frame()
+        return pl.DataFrame([c.cast(pl.String) if c.dtype == pl.Binary else c for c in fields])
+    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
+        return None
+
+
+def _joined_bytes(fields: pl.DataFrame, delimiter: str) -> Iterator[bytes]:
+    ragged, join = isinstance(fields.dtypes[0], pl.List), delimiter.encode().join
+    columns = (c if c.dtype == pl.Binary else c.cast(pl.String).cast(pl.Binary) for c in fields)
+    rows = fields.to_series().to_list() if ragged else pl.DataFrame(list(columns)).rows()
+    return (join([field or b"" for field in row or ()]) for row in rows)

@@ -11,7 +11,7 @@ import polars as pl
 from pigstream.connectors.files import lines
 from pigstream.connectors.files.compression import is_compressed, reading
 from pigstream.connectors.files.paths import is_url, name_of
-from pigstream.connectors.files.storer import Lines, Storer, write_lines
+from pigstream.connectors.files.storer import Lines, Storer, as_lines, write_lines
 from pigstream.connectors.files.table import TextTable
 from pigstream.connectors.formats.delimited import Delimited, delimiter_of
 from pigstream.connectors.formats.fields import PARTS, filled, picked, text_forms
@@ -19,9 +19,11 @@ from pigstream.connectors.formats.text import NO_ERROR
 from pigstream.connectors.storage.sidecars import sidecars, stored_schema
 from pigstream.functions.casts import cast
 from pigstream.functions.casts.printing import to_text, tuple_text
+from pigstream.functions.nested import by_column, pack
 from pigstream.model.connectors import ERROR, VALUE, Wanted
 from pigstream.model.errors import ScriptError, suggest
-from pigstream.model.types import UNTYPED, Atom, Field, Member, Ragged, Schema, members_of
+from pigstream.model.functions import Kernel
+from pigstream.model.types import UNTYPED, Atom, Field, Member, Ragged, Schema, Type, members_of
 
 _FLAGS = ("schema", "noschema", "tagFile", "tagPath", "tagsource", "overwrite")
 _CHECKED_BYTES = 256 << 10  # small enough to stay in the processor's cache
@@ -50,6 +52,8 @@ class Options:
 
 class PigTable(TextTable):
     """A LOAD with PigStorage."""
+
+    plucks = True
 
     def __init__(
         self, location: str, declared: Sequence[Member], delimiter: str = "\t", options: str = ""
@@ -158,6 +162,17 @@ class PigStorer(Lines):
                     file, include_header=False, separator=delimiter, quote_style="never"
                 )
 
+    def printer(self, schema: Schema) -> Kernel | None:
+        def join(fields: pl.Series) -> pl.Series:
+            return as_lines(fields.struct.unnest(), self._options.delimiter)
+
+        def build(*values: pl.Expr) -> pl.Expr:
+            return by_column(pack(list(map(_printed, values, types))), join, pl.Binary())
+
+        types = tuple(field.type for field in schema)
+        described = "schema" in self._options.flags
+        return None if described else Kernel("line", types, Atom.BYTES, build)
+
     def sidecars(self, schema: Schema) -> dict[str, bytes]:
         wanted = "schema" in self._options.flags
         return sidecars(members_of(schema), self._options.delimiter) if wanted else {}
@@ -174,17 +189,20 @@ def indexed_storer(delimiter: str, keys: str) -> PigStorer:
 
 def printed(field: Field) -> pl.Expr:
     """As `write_lines` takes it. Bytearrays stay bytes, since they need not be UTF-8."""
-    value = pl.col(field.column)
-    match field.type:
+    return _printed(pl.col(field.column), field.type)
+
+
+def _printed(value: pl.Expr, type: Type) -> pl.Expr:
+    match type:
         case Atom.INT | Atom.LONG:
             return value
-        case Atom() if field.type in UNTYPED:
-            return cast(value, field.type, Atom.BYTES)
+        case Atom() if type in UNTYPED:
+            return cast(value, type, Atom.BYTES)
         case Ragged(item) if item in UNTYPED:
-            return cast(value, field.type, Ragged(Atom.BYTES))
+            return cast(value, type, Ragged(Atom.BYTES))
         case Ragged(item):
             return value.list.eval(to_text(pl.element(), item).cast(pl.Binary))
-    return to_text(value, field.type)
+    return to_text(value, type)
 
 
 class LineTable(TextTable):

@@ -6,6 +6,7 @@ Pig skips anything before an opening bracket, and lets a field run to the next m
 import re
 from typing import Any
 
+from pigstream.functions.casts.plucking import Plucked
 from pigstream.model.types import Atom, BagOf, MapOf, Member, TupleOf, Type, is_ragged
 
 _MARKS = re.compile(r"[][(){},]")
@@ -25,6 +26,8 @@ class _Scanner:
         self._text, self._at = text, 0
 
     def read(self, type: Type) -> Any:
+        if isinstance(type, Plucked):
+            return tuple(map(self._map(type.map.value).get, type.keys))
         if isinstance(type, MapOf):
             return self._map(type.value)
         assert isinstance(type, TupleOf | BagOf)

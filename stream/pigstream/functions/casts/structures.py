@@ -4,10 +4,13 @@ A regular expression finds the rows that are written just as Pig prints them and
 in their atoms. Those are split by Polars, and only the others are scanned.
 """
 
+from functools import partial
+
 import polars as pl
 
 from pigstream.functions.casts.atoms import atom_from_text
 from pigstream.functions.casts.from_python import to_column
+from pigstream.functions.casts.plucking import Plucked, value_texts
 from pigstream.functions.casts.scanning import parse_complex
 from pigstream.functions.nested import by_column, pack, pack_item, unless_null
 from pigstream.model.types import Atom, BagOf, MapOf, Member, Ragged, TupleOf, Type, form
@@ -44,6 +47,8 @@ def _pattern(type: Type) -> str | None:
             return _ATOM
         case Ragged():
             return r"[^\[\](){}]*"
+        case Plucked():
+            return _pattern(type.map)
         case TupleOf(members):
             parts = [_pattern(member.type) for member in members]
             whole = rf"\({','.join(filter(None, parts))}\)" if all(parts) else None
@@ -64,10 +69,12 @@ def _split(text: pl.Expr, type: Type) -> pl.Expr:
             return atom_from_text(text, type)
         case Ragged():
             return text.str.split(",").list.eval(atom_from_text(each, type.item))
+        case Plucked():
+            return by_column(text, partial(_plucked, type), form(type))
         case TupleOf(members):
             return unless_null(text, pack(_fields(_inside(text, "()"), members)))
         case BagOf(members):
-            if any(isinstance(member.type, TupleOf | BagOf | MapOf) for member in members):
+            if any(_has_tuples(member.type) for member in members):
                 tuples = text.str.extract_all(_pattern(TupleOf(members)) or "")
                 return tuples.list.eval(pack_item(_fields(_inside(each, "()"), members)))
             tuples = text.str.strip_prefix("{(").str.strip_suffix(")}").str.split("),(")
@@ -77,8 +84,20 @@ def _split(text: pl.Expr, type: Type) -> pl.Expr:
             return _map(text, type)
 
 
+def _plucked(type: Plucked, maps: pl.Series) -> pl.Series:
+    texts = [value_texts(maps, key).alias(str(i)) for i, key in enumerate(type.keys)]
+    values = [_split(pl.col(text.name), type.map.value) for text in texts]
+    return pl.DataFrame(texts).select(pl.when(maps.is_not_null()).then(pack(values))).to_series()
+
+
 def _inside(text: pl.Expr, brackets: str) -> pl.Expr:
     return text.str.strip_prefix(brackets[0]).str.strip_suffix(brackets[1])
+
+
+def _has_tuples(type: Type) -> bool:
+    if isinstance(type, MapOf):
+        return _has_tuples(type.value)
+    return isinstance(type, TupleOf | BagOf) and not isinstance(type, Plucked)
 
 
 def _fields(text: pl.Expr, members: tuple[Member, ...]) -> list[pl.Expr]:

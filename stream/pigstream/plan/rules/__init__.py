@@ -5,14 +5,17 @@ from collections.abc import Callable, Sequence
 
 from pigstream.model.errors import EngineBug
 from pigstream.plan.graph import Plan
+from pigstream.plan.rules.distinct_in_bags import distinct_in_bags
 from pigstream.plan.rules.drop_blanks_late import drop_blanks_late
 from pigstream.plan.rules.drop_unseen_order import drop_unseen_order
 from pigstream.plan.rules.fold_bags import fold_bags
 from pigstream.plan.rules.maintain_views import maintain_views
 from pigstream.plan.rules.mask_nested_filters import mask_nested_filters
 from pigstream.plan.rules.name_positions import name_positions
+from pigstream.plan.rules.pluck_keys import pluck_keys
 from pigstream.plan.rules.probe_views import probe_views
 from pigstream.plan.rules.prune_fields import prune_fields
+from pigstream.plan.rules.repeat_filters import repeat_filters
 from pigstream.plan.rules.share_groups import share_groups
 from pigstream.plan.rules.skip_outer_group import skip_outer_group
 from pigstream.plan.rules.top_k import top_k
@@ -31,6 +34,9 @@ RULES: Sequence[Pass] = (
     probe_views,
     top_k,
     drop_blanks_late,
+    distinct_in_bags,
+    repeat_filters,
+    pluck_keys,
     prune_fields,
 )
 

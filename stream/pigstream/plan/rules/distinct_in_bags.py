@@ -1,0 +1,92 @@
+"""Group once for several nested DISTINCTs, and drop the repeats within each group's bags.
+
+Otherwise the rows are held, grouped twice for each DISTINCT, and the results are joined.
+"""
+
+from dataclasses import replace
+
+from pigstream.model.connectors import Measured
+from pigstream.model.errors import PigstreamError
+from pigstream.model.functions import Kernel
+from pigstream.model.types import NUMBERS, Atom, BagOf, Field, Member
+from pigstream.plan import expressions as e
+from pigstream.plan.graph import Plan, walk
+from pigstream.plan.nodes import ROW_WISE, Attach, Flatten, Fold, Gather, Group, Load, Node, Project
+
+MOST_BYTES = 1 << 30  # bags are in memory, where held rows can go to disk
+
+
+def distinct_in_bags(plan: Plan) -> Plan:
+    rebuilt: dict[Node, Node] = {}
+
+    def merge(original: Node, node: Node) -> Node:
+        if isinstance(original, Attach) and (groups := _groups(original, original)):
+            sources = {group.input.input if _repeated(group) else group.input for group in groups}
+            if len(sources) == 1 and any(map(_repeated, groups)):
+                (source,) = sources
+                node = _as_one(groups, rebuilt[source]) if _fits(source) else node
+        rebuilt[original] = node
+        return node
+
+    return plan if plan.streams else plan.rebuilt(merge)
+
+
+def _groups(node: Node, top: Attach) -> list[Group]:
+    """Those that are attached to one another, or none if anything else is."""
+    if isinstance(node, Attach) and node.keys == top.keys:
+        left, right = (_groups(input, top) for input in node.inputs)
+        return left + right if left and right else []
+    return [node] if isinstance(node, Group) and node.keys == top.keys and not node.bags else []
+
+
+def _repeated(group: Group) -> Field | None:
+    """The field, if all that the group does is to aggregate its distinct values."""
+    distinct = group.input
+    if not isinstance(distinct, Group) or distinct.fields[:-1] != group.keys:
+        return None
+    field = distinct.fields[-1]
+    plain = field in distinct.keys and field.type in (*NUMBERS, Atom.CHARARRAY)
+    return field if plain and all(_takes(fold, field) for fold in group.folds) else None
+
+
+def _takes(fold: Fold, field: Field) -> bool:
+    value = fold.argument
+    if isinstance(value, e.Cast) and not e.may_fail(value):
+        value = value.arguments[0] if value.type == fold.aggregate.parameter else value
+    if fold.aggregate.counts_rows:
+        return value is e.TRUE
+    return isinstance(value, e.Column) and value.field == field
+
+
+def _as_one(groups: list[Group], source: Node) -> Node:
+    folds: list[Fold] = []
+    bags: list[Gather] = []
+    uniques, results = [], []
+    for group in groups:
+        if not (field := _repeated(group)):
+            folds += group.folds
+            continue
+        type = BagOf((Member(field.name, field.type),))
+        bags.append(Gather(Field(None, type), (e.column(field),)))
+        kernel = Kernel("distinct", (type,), type, lambda bag: bag.list.unique())
+        uniques.append((unique := Field(None, type), e.apply(kernel, [e.column(bags[-1].output)])))
+        results += [
+            (f.output, e.Reduce(f.output.type, (e.column(unique),), f.aggregate, 0))
+            for f in group.folds
+        ]
+    whole = replace(groups[0], inputs=(source,), folds=tuple(folds), bags=tuple(bags))
+    kept = (*whole.keys, *(fold.output for fold in folds))
+    distinct = Project(whole.origin, (whole,), kept, tuple(uniques))
+    return Project(whole.origin, (distinct,), kept, tuple(results))
+
+
+def _fits(rows: Node) -> bool:
+    """Whether there are no more of them than the lines of a moderate file."""
+    load, *steps = walk([rows])
+    if not all(isinstance(step, ROW_WISE) and not isinstance(step, Flatten) for step in steps):
+        return False
+    try:
+        table = load.source if isinstance(load, Load) else None
+        return isinstance(table, Measured) and table.size() <= MOST_BYTES
+    except PigstreamError:  # the run will say so, unless the script first writes the file
+        return False
