@@ -20,23 +20,38 @@ def distinct_in_bags(plan: Plan) -> Plan:
     rebuilt: dict[Node, Node] = {}
 
     def merge(original: Node, node: Node) -> Node:
-        if isinstance(original, Attach) and (groups := _groups(original, original)):
+        if isinstance(original, Attach) and (groups := _groups(original, original, plan)):
             sources = {group.input.input if _repeated(group) else group.input for group in groups}
             if len(sources) == 1 and any(map(_repeated, groups)):
                 (source,) = sources
-                node = _as_one(groups, rebuilt[source]) if _fits(source) else node
+                if _fits(source):
+                    node = _with_projects(original, _as_one(groups, rebuilt[source]))
         rebuilt[original] = node
         return node
 
     return plan if plan.streams else plan.rebuilt(merge)
 
 
-def _groups(node: Node, top: Attach) -> list[Group]:
+def _groups(node: Node, top: Attach, plan: Plan) -> list[Group]:
     """Those that are attached to one another, or none if anything else is."""
+    if node is not top and len(plan.consumers[node]) > 1:
+        return []
+    if isinstance(node, Project):
+        return _groups(node.input, top, plan)
     if isinstance(node, Attach) and node.keys == top.keys:
-        left, right = (_groups(input, top) for input in node.inputs)
+        left, right = (_groups(input, top, plan) for input in node.inputs)
         return left + right if left and right else []
     return [node] if isinstance(node, Group) and node.keys == top.keys and not node.bags else []
+
+
+def _with_projects(node: Node, rows: Node) -> Node:
+    """The rows, with all that was computed between the groups and the node."""
+    if isinstance(node, Attach | Project):
+        for input in node.inputs:
+            rows = _with_projects(input, rows)
+    if isinstance(node, Project):
+        return Project(node.origin, (rows,), rows.fields, node.computed)
+    return rows
 
 
 def _repeated(group: Group) -> Field | None:
