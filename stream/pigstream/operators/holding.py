@@ -1,10 +1,11 @@
 """Keeping a relation for several readers: in memory while it is small, and then on disk."""
 
-import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
+
+from pigstream.model.scratch import Scratch
 
 MEMORY_BYTES = 256 << 20
 
@@ -14,7 +15,7 @@ class Holder:
 
     def __init__(self) -> None:
         self._in_memory = 0.0
-        self._folder: tempfile.TemporaryDirectory[str] | None = None
+        self._folder: Scratch | None = None
         self._files = 0
 
     def hold(self, parts: Iterable[pl.DataFrame], empty: pl.DataFrame) -> pl.LazyFrame:
@@ -35,7 +36,7 @@ class Holder:
         return pl.concat([in_memory, pl.scan_ipc(files, glob=False)]) if files else in_memory
 
     def _write(self, parts: list[pl.DataFrame]) -> Path:
-        self._folder = self._folder or tempfile.TemporaryDirectory(prefix="pigstream-")
+        self._folder = self._folder or Scratch()
         self._files += 1
         path = Path(self._folder.name, f"{self._files}.arrow")
         pl.concat(parts).write_ipc(path, compression="lz4")

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import tempfile
 import threading
 from collections import Counter
 from contextlib import closing
@@ -17,6 +16,7 @@ from pigstream.connectors.files.sink import OWNER
 from pigstream.language.commands import Command
 from pigstream.model.errors import Fault, JobError
 from pigstream.model.options import format_duration
+from pigstream.model.scratch import Scratch
 from pigstream.plan.nodes import StoreWindow
 from pigstream.runtime.coordinator import Coordinator, Job, Reassign
 from pigstream.runtime.grunt import files
@@ -42,7 +42,7 @@ def run(program: Program, settings: Settings, stopping: threading.Event) -> Coun
     plan = program.topology.plan
     name = settings.name or Path(program.recipe.script.file).stem
     kept = settings.name is not None or any(source.timing.live for source in sources(plan))
-    with tempfile.TemporaryDirectory(prefix="pigstream-") as scratch:
+    with Scratch() as scratch:
         path = state_file(settings.state if kept else Path(scratch), name)
         where = f"the embedded store at {path}" if kept else "throwaway state (--name keeps it)"
         log.info("job %s: batches of %s, %s", name, format_duration(plan.interval), where)

@@ -1,10 +1,16 @@
 import enum
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
 
 DEFAULT_KAFKA = "localhost:9092"
 DEFAULT_STATE = ".pigstream"
+
+
+def wall_clock() -> int:
+    return time.time_ns() // 1_000_000
 
 
 class Until(enum.Enum):
@@ -27,6 +33,8 @@ class Settings:
     longest_span: int = 4096
     stop_on_failure: bool = False
     """Without a stream: whether the first STORE that fails ends the script."""
+    now: Callable[[], int] = wall_clock
+    """The job's wall clock, in milliseconds since the epoch."""
 
 
 def state_file(folder: Path, job: str) -> Path:
