@@ -2,6 +2,7 @@
 
 import os
 import time
+import uuid
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -32,10 +33,15 @@ def pytest_addoption(parser):
     )
 
 
+def _needs_java(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return "java" in item.fixturenames or parameters.get("state") == "hbase"
+
+
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--require-services") or services.available():
         return
-    needing = [item for item in items if "java" in item.fixturenames]
+    needing = [item for item in items if _needs_java(item)]
     items[:] = [item for item in items if item not in needing]
     config.hook.pytest_deselected(items=needing)
     config.stash[LEFT_OUT] = len(needing)
@@ -44,7 +50,7 @@ def pytest_collection_modifyitems(config, items):
 def pytest_terminal_summary(terminalreporter, config):
     if count := config.stash.get(LEFT_OUT, 0):
         terminalreporter.write_line(
-            f"Left out {count} tests against real Kafka and Pig: they need Java 17 and Maven."
+            f"Left out {count} tests on real Kafka, HBase and Pig: they need Java 17 and Maven."
         )
 
 
@@ -57,6 +63,20 @@ def java():
 def broker(java):
     with services.kafka() as server:
         yield Broker(server)
+
+
+@pytest.fixture(scope="session")
+def hbase(java):
+    with services.hbase() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "hbase"])
+def state(request, tmp_path):
+    """A `--state` that holds no job, on each store in turn."""
+    if request.param == "sqlite":
+        return str(tmp_path / "state")
+    return f"hbase://{request.getfixturevalue('hbase').address}/{uuid.uuid4().hex}"
 
 
 @pytest.fixture(scope="session")

@@ -7,15 +7,23 @@ the head. A blob's name starts with its epoch, so a deposed owner can overwrite 
 import itertools
 import uuid
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterable, Iterator
+from time import monotonic
+from typing import Any, NoReturn
 
 import polars as pl
 from msgspec.structs import replace
 
-from pigstate import records
-from pigstate.errors import Fenced, StateError
+from pigstate import manifests, records
+from pigstate.errors import Fenced, Missing, MovedOn
 from pigstate.records import Blob, Head, Manifest
-from pigstate.store import Store
+from pigstate.store import Store, in_groups
+
+GRACE_SECONDS = 5.0
+"""A dropped blob is kept at least this long, for readers of the commit before."""
+SWEEP_SECONDS = 600.0
+"""How often an owner looks for blobs that a deposed one has written since."""
+_FETCHED_BYTES = 16 << 20
 
 
 class Journal:
@@ -23,63 +31,86 @@ class Journal:
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._owner = _nonce()
+        self._owns = False
         self._serial = itertools.count()
         self._unwritten: dict[str, bytes] = {}
-        self._added: list[Blob] = []
+        self._added: dict[str, Blob] = {}
         self._dropped: list[str] = []
-        self._chain: list[str] = []  # the manifests since the last snapshot
-        while True:
-            self._read_head()
-            try:
-                self._read_manifests()
-                return
-            except StateError:
-                if store.head() == self._cell:  # else a running owner swept what we were reading
-                    raise
+        self._garbage: list[str] = []  # dropped since the last deletion
+        self._old_garbage: list[str] = []  # and before it
+        self._deleted_at = self._swept_at = monotonic()
+        self._read()
 
     @property
     def instance(self) -> str:
         return self._head.instance
 
+    @property
+    def epoch(self) -> int:
+        return self._head.epoch
+
     def take_over(self) -> None:
         """Become the only writer, and delete what earlier epochs wrote but never committed."""
         read = self._head.manifest
-        while not self._move(replace(self._head, epoch=self._head.epoch + 1, owner=_nonce())):
+        while not self._move(replace(self._head, epoch=self.epoch + 1, owner=self._owner)):
             self._read_head()
+        self._owns = True
         if self._head.manifest != read:
             self._read_manifests()
-        named = {*self._chain, *(name for blobs in self._series.values() for name in blobs)}
-        self._store.delete(
-            name
-            for name in self._store.names()
-            if name not in named and int(name.partition("/")[0]) < self._head.epoch
-        )
+        self.sweep()
+
+    def successor(self) -> "Journal":
+        """The last commit, for this owner's next epoch. Raises Fenced if there is a newer owner,
+        or two copies would take the job from each other for ever."""
+        journal = Journal(self._store)
+        if journal._head.owner != self._owner:
+            raise Fenced
+        journal._owner = self._owner  # so a takeover whose outcome is lost still counts as ours
+        return journal
 
     def check_owner(self) -> None:
         if self._store.head() != self._cell:
             raise Fenced
+
+    def series(self) -> list[str]:
+        """The names of those that have blobs."""
+        return sorted(series for series, blobs in self._series.items() if blobs)
 
     def blobs(self, series: str) -> list[Blob]:
         """A series' blobs in the order they were added, counting those not committed yet."""
         return list(self._series[series].values())
 
     def load(self, blob: Blob) -> pl.DataFrame:
-        data = self._unwritten.get(blob.name) or self._store.get(blob.name)
-        if data is None:
-            self.check_owner()
-        return records.decode_frame(blob.name, data)
+        return next(self.load_all([blob]))
+
+    def load_all(self, blobs: Iterable[Blob]) -> Iterator[pl.DataFrame]:
+        """As `load` on each, in far fewer calls to the store."""
+        return (records.decode_frame(blob, data) for blob, data in self.fetch(blobs))
+
+    def fetch(self, blobs: Iterable[Blob]) -> Iterator[tuple[Blob, bytes]]:
+        """Each with its stored bytes."""
+        for group in in_groups(blobs, lambda blob: blob.size, _FETCHED_BYTES):
+            try:
+                found = self._store.get([b.name for b in group if b.name not in self._unwritten])
+                for blob in group:
+                    if (data := self._unwritten.get(blob.name, found.get(blob.name))) is None:
+                        raise Missing(blob.name)
+                    yield blob, data
+            except Missing as error:
+                self._explain(error, group)
 
     def add(self, series: str, first: int, last: int, frame: pl.DataFrame) -> Blob:
-        blob = Blob(self._name(f"{series}/{first}-{last}"), series, first, last, frame.height)
-        self._unwritten[blob.name] = records.encode_frame(frame)
-        self._series[series][blob.name] = blob
-        self._added.append(blob)
+        name, data = self._name(f"{series}/{first}-{last}"), records.encode_frame(frame)
+        blob = Blob(name, series, first, last, frame.height, len(data))
+        self._unwritten[name] = data
+        self._series[series][name] = self._added[name] = blob
         return blob
 
     def drop(self, blob: Blob) -> None:
         del self._series[blob.series][blob.name]
-        if self._unwritten.pop(blob.name, None):
-            self._added.remove(blob)
+        if self._added.pop(blob.name, None):
+            del self._unwritten[blob.name]
         else:
             self._dropped.append(blob.name)
 
@@ -89,25 +120,49 @@ class Journal:
 
     def commit(self, progress: dict[str, Any]) -> None:
         """Make everything added and dropped since the last commit durable, or none of it."""
-        garbage = self._dropped
-        # A snapshot costs as much as there are blobs, so the more there are the rarer it is.
-        if len(self._chain) > 16 + sum(map(len, self._series.values())) // 8:
-            held = [blob for blobs in self._series.values() for blob in blobs.values()]
-            manifest = Manifest(None, held, [], progress)
-            garbage, self._chain = garbage + self._chain, []
-        else:
-            manifest = Manifest(self._head.manifest, self._added, self._dropped, progress)
-        name = self._name("manifest")
+        kept = manifests.worth_keeping(self._chain)
+        replaced = list(self._chain)[len(kept) :]
+        change = Manifest([], list(self._added.values()), self._dropped, {})
+        added, dropped = manifests.folded([*map(self._chain.__getitem__, replaced), change])
+        name, manifest = self._name("manifest"), Manifest(kept, added, dropped, progress)
         self._store.put({**self._unwritten, name: records.encode_record(manifest)})
         if not self._move(replace(self._head, manifest=name)):
             raise Fenced
-        self._chain.append(name)
+        self._chain = {earlier: self._chain[earlier] for earlier in kept} | {name: manifest}
         self.progress = progress
-        self._unwritten, self._added, self._dropped = {}, [], []
-        self._store.delete(garbage)
+        self._garbage += self._dropped + replaced
+        self._unwritten, self._added, self._dropped = {}, {}, []
+        if monotonic() - self._deleted_at >= GRACE_SECONDS:
+            self._store.delete(self._old_garbage)
+            self._old_garbage, self._garbage, self._deleted_at = self._garbage, [], monotonic()
+        if monotonic() - self._swept_at >= SWEEP_SECONDS:
+            self.sweep()
+
+    def sweep(self) -> None:
+        """Delete the blobs that no commit of this epoch needs. A newer epoch's are not ours."""
+        needed = {*self._chain, *self._dropped, *self._garbage, *self._old_garbage}
+        needed.update(*self._series.values())
+        orphans = (name for name in self._store.names() if name not in needed)
+        self._store.delete([name for name in orphans if int(name.split("/")[0]) <= self.epoch])
+        self._swept_at = monotonic()
+
+    def delete_garbage(self) -> None:
+        """For an owner that is leaving: what it has dropped need not wait for the next run."""
+        self._store.delete(self._old_garbage + self._garbage)
+        self._old_garbage, self._garbage = [], []
+
+    def _explain(self, error: Missing, wanted: list[Blob]) -> NoReturn:
+        """A blob that is gone is damage only if the last commit still names it."""
+        if self._owns:
+            self.check_owner()
+        elif self._store.head() != self._cell:
+            newest = Journal(self._store)
+            if any(blob.name not in newest._series[blob.series] for blob in wanted):
+                raise MovedOn
+        raise error
 
     def _name(self, what: str) -> str:
-        return f"{self._head.epoch}/{next(self._serial)}/{what}"
+        return f"{self.epoch}/{next(self._serial)}/{what}"
 
     def _move(self, head: Head) -> bool:
         cell = records.encode_record(head)
@@ -117,6 +172,15 @@ class Journal:
         self._head: Head = head
         return True
 
+    def _read(self) -> None:
+        while True:
+            self._read_head()
+            try:
+                return self._read_manifests()
+            except Missing:
+                if self._store.head() == self._cell:  # else its owner deleted what we were reading
+                    raise
+
     def _read_head(self) -> None:
         self._cell = self._store.head()
         if self._cell is None:
@@ -125,21 +189,10 @@ class Journal:
             self._head = records.decode_record("the head", self._cell, Head)
 
     def _read_manifests(self) -> None:
-        newest_first: dict[str, Manifest] = {}
-        name = self._head.manifest
-        while name is not None:
-            newest_first[name] = records.decode_record(name, self._store.get(name), Manifest)
-            name = newest_first[name].previous
-        self._chain = list(newest_first)
-        self.progress = {}
-        held: dict[str, Blob] = {}
-        for manifest in reversed(newest_first.values()):
-            held.update((blob.name, blob) for blob in manifest.added)
-            for name in manifest.dropped:
-                del held[name]
-            self.progress = manifest.progress
+        self._chain: manifests.Chain = manifests.read_chain(self._store, self._head.manifest)
+        self.progress = self._chain[self._head.manifest].progress if self._head.manifest else {}
         self._series: dict[str, dict[str, Blob]] = defaultdict(dict)
-        for blob in held.values():
+        for blob in manifests.folded(self._chain.values())[0]:
             self._series[blob.series][blob.name] = blob
 
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 import polars as pl
 
-from pigstate.errors import StateError
+from pigstate.errors import Missing, StateError
 
 FORMAT_VERSION = 1
 _HEADER = struct.Struct("<4sHI")  # magic, format version, CRC-32 of the body
@@ -33,12 +33,15 @@ class Blob(msgspec.Struct, frozen=True):
     first: int
     last: int
     rows: int
+    size: int
+    """In bytes, as stored."""
 
 
 class Manifest(msgspec.Struct, frozen=True):
-    """One commit: a change to the `previous` manifest, or a snapshot if there is none."""
+    """One commit: a change to the `earlier` manifests, or a snapshot if there are none."""
 
-    previous: str | None
+    earlier: list[str]
+    """The whole chain, oldest first, so that one call can fetch it."""
     added: list[Blob]
     dropped: list[str]
     progress: dict[str, Any]
@@ -50,12 +53,12 @@ def seal(body: bytes) -> bytes:
 
 def unseal(name: str, data: bytes | None) -> bytes:
     if data is None:
-        raise StateError(f"the job's state is damaged: {name} is missing")
+        raise Missing(name)
     magic, version, checksum = _HEADER.unpack_from(data[: _HEADER.size].ljust(_HEADER.size))
-    if magic == _MAGIC and version > FORMAT_VERSION:
+    if magic == _MAGIC and len(data) >= _HEADER.size and version > FORMAT_VERSION:
         raise StateError(f"{name} has format version {version}: it needs a newer pigstream")
     body = data[_HEADER.size :]
-    if magic != _MAGIC or zlib.crc32(body) != checksum:
+    if len(data) < _HEADER.size or magic != _MAGIC or zlib.crc32(body) != checksum:
         raise StateError(f"the job's state is damaged: {name} fails its checksum")
     return body
 
@@ -65,7 +68,10 @@ def encode_record(record: msgspec.Struct) -> bytes:
 
 
 def decode_record(name: str, data: bytes | None, kind: type[Record]) -> Record:
-    return msgspec.json.decode(unseal(name, data), type=kind)
+    try:
+        return msgspec.json.decode(unseal(name, data), type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise StateError(f"the job's state is damaged: {name} cannot be read: {error}") from None
 
 
 def encode_frame(frame: pl.DataFrame) -> bytes:
@@ -74,5 +80,12 @@ def encode_frame(frame: pl.DataFrame) -> bytes:
     return seal(body.getvalue())
 
 
-def decode_frame(name: str, data: bytes | None) -> pl.DataFrame:
-    return pl.read_ipc(unseal(name, data))
+def decode_frame(blob: Blob, data: bytes) -> pl.DataFrame:
+    body, damaged = unseal(blob.name, data), f"the job's state is damaged: {blob.name}"
+    try:
+        frame = pl.read_ipc(body)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise StateError(f"{damaged} cannot be read: {error}") from None
+    if (frame.height, len(data)) != (blob.rows, blob.size):
+        raise StateError(f"{damaged} is not the blob that was committed")
+    return frame

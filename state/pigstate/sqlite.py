@@ -1,28 +1,61 @@
 """The embedded store: one SQLite file for each job."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import quote, unquote
 
 from pigstate.errors import StateError
 
 _SETUP = """
     PRAGMA page_size = 32768;
-    PRAGMA journal_mode = WAL;
+    PRAGMA auto_vacuum = INCREMENTAL;
+    PRAGMA secure_delete = OFF;
+    PRAGMA journal_mode = {journal};
+    PRAGMA synchronous = {synchronous};
+    PRAGMA wal_autocheckpoint = 512;
+    PRAGMA journal_size_limit = 16777216;
+    BEGIN IMMEDIATE;
     CREATE TABLE IF NOT EXISTS blobs (name TEXT PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS head (id INTEGER PRIMARY KEY CHECK (id = 0), data BLOB NOT NULL);
+    COMMIT;
 """
+_SPARE_PAGES = 32
+
+
+class SqliteStores:
+    def __init__(self, folder: Path, *, durable: bool = True) -> None:
+        self._folder, self._durable = folder, durable
+
+    def jobs(self) -> list[str]:
+        names = (file.name.removesuffix(".sqlite") for file in self._folder.glob("*.sqlite"))
+        return sorted(unquote(name, errors="surrogateescape") for name in names)
+
+    def open(self, job: str, *, create: bool) -> "SqliteStore":
+        return SqliteStore(self._path(job), durable=self._durable, create=create)
+
+    def describe(self, job: str) -> str:
+        return f"the embedded store at {self._path(job)}"
+
+    def _path(self, job: str) -> Path:
+        return self._folder / f"{quote(job, safe='', errors='surrogateescape')}.sqlite"
 
 
 class SqliteStore:
-    def __init__(self, path: Path, *, durable: bool = True) -> None:
-        """`durable=False` is for state that is thrown away when the process ends."""
+    def __init__(self, path: Path, *, durable: bool = True, create: bool = True) -> None:
+        """`durable=False` is for a file that no other process uses, and that a crash may spoil."""
         self.path = path
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(path, timeout=60)
-            self._db.executescript(f"PRAGMA synchronous = {'FULL' if durable else 'OFF'};{_SETUP}")
+            if create:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                self._db = sqlite3.connect(path, timeout=60)
+                journal, synchronous = ("WAL", "FULL") if durable else ("MEMORY", "OFF")
+                self._db.executescript(_SETUP.format(journal=journal, synchronous=synchronous))
+            else:  # with mode=ro, the last connection could not take the log's files away
+                uri = f"{path.absolute().as_uri()}?mode=rw"
+                self._db = sqlite3.connect(uri, timeout=60, uri=True)
+                self._db.execute("PRAGMA query_only = ON")
         except (OSError, sqlite3.Error) as error:
             raise StateError(f"cannot open the state in {path}: {error}") from error
 
@@ -34,28 +67,34 @@ class SqliteStore:
         except sqlite3.Error as error:
             raise StateError(f"cannot use the state in {self.path}: {error}") from error
 
-    def _one(self, query: str, *parameters: str) -> bytes | None:
-        with self._transaction() as db:
-            rows = db.execute(query, parameters).fetchall()
-        return rows[0][0] if rows else None
-
     def put(self, blobs: Mapping[str, bytes]) -> None:
         with self._transaction() as db:
             db.executemany("INSERT INTO blobs VALUES (?, ?)", blobs.items())
 
-    def get(self, name: str) -> bytes | None:
-        return self._one("SELECT data FROM blobs WHERE name = ?", name)
+    def get(self, names: Sequence[str]) -> dict[str, bytes]:
+        query = "SELECT CAST(data AS BLOB) FROM blobs WHERE name = ?"
+        with self._transaction() as db:
+            return {name: data for name in names for (data,) in db.execute(query, [name])}
 
     def delete(self, names: Iterable[str]) -> None:
         with self._transaction() as db:
             db.executemany("DELETE FROM blobs WHERE name = ?", ((name,) for name in names))
+            (pages,), (free,) = (
+                db.execute(f"PRAGMA {count}").fetchone()
+                for count in ("page_count", "freelist_count")
+            )
+            # A steady job fills its free pages again, so they go back only when they are the most.
+            if free > pages // 2 + _SPARE_PAGES:
+                db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(PASSIVE);")
 
     def names(self) -> list[str]:
         with self._transaction() as db:
             return [name for (name,) in db.execute("SELECT name FROM blobs")]
 
     def head(self) -> bytes | None:
-        return self._one("SELECT data FROM head")
+        with self._transaction() as db:
+            rows = db.execute("SELECT CAST(data AS BLOB) FROM head LIMIT 1").fetchall()
+        return rows[0][0] if rows else None
 
     def swap(self, expected: bytes | None, new: bytes) -> bool:
         with self._transaction() as db:

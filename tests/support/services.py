@@ -1,6 +1,6 @@
-"""Real Kafka and Apache Pig, fetched by Maven and run on loopback.
+"""Real Kafka, HBase and Apache Pig, fetched by Maven and run on loopback.
 
-`python -m tests.support.services` starts a broker and prints its address.
+`python -m tests.support.services [hbase]` starts a broker, or HBase, and prints its address.
 """
 
 import contextlib
@@ -19,6 +19,7 @@ from pathlib import Path
 
 CACHE = Path.home() / ".cache" / "pigstream-jars"
 KAFKA = ["org.apache.kafka:kafka_2.13:4.4.0", "org.slf4j:slf4j-simple:1.7.36"]
+HBASE = ["org.apache.hbase:hbase-thrift:2.6.1"]
 PIG = [
     "org.apache.pig:pig:0.18.0",
     "org.apache.hadoop:hadoop-client:3.3.6",
@@ -124,14 +125,81 @@ def kafka(**properties):
             "cGlnc3RyZWFtLXRlc3RzIQ",
         ]
         subprocess.run([*java, *storage], check=True, capture_output=True)
-        with log.open("w") as output:
-            process = subprocess.Popen([*java, "kafka.Kafka", config], stdout=output, stderr=output)
-        try:
-            _await_port(port, process, log)
-            yield Server(f"127.0.0.1:{port}", process)
-        finally:
-            process.kill()
-            process.wait()
+        with _serving([*java, "kafka.Kafka", config], port, log) as server:
+            yield server
+
+
+@dataclass
+class HBase:
+    address: str
+    """Of its Thrift gateway."""
+    zookeeper: str
+    folder: Path
+
+    def connect(self):
+        import happybase
+
+        host, port = self.address.split(":")
+        return contextlib.closing(happybase.Connection(host, int(port), timeout=90_000))
+
+    def gateway(self, *flags, port=None):
+        """One more Thrift gateway in front of it."""
+        port = port or free_port()
+        main = ["org.apache.hadoop.hbase.thrift.ThriftServer", "start", "-b", "127.0.0.1"]
+        command = [*self.java(), *main, "-p", str(port), *flags]
+        return _serving(command, port, self.folder / f"gateway-{port}.log")
+
+    def java(self):
+        packages = "java.nio sun.nio.ch java.lang java.lang.reflect java.util jdk.internal.ref"
+        opens = [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in packages.split()]
+        opens.append("--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED")
+        return ["java", "-Xmx1500m", *opens, "-cp", f"{self.folder}:{jars(HBASE)}/*"]
+
+
+@contextlib.contextmanager
+def hbase():
+    """Standalone HBase behind a Thrift gateway."""
+    zookeeper, port = free_port(), free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {
+            "hbase.tmp.dir": folder,
+            "hbase.unsafe.stream.capability.enforce": "false",
+            "hbase.wal.provider": "filesystem",
+            "hbase.zookeeper.quorum": "127.0.0.1",
+            "hbase.zookeeper.property.clientPort": zookeeper,
+            "hbase.master.hostname": "localhost",
+            "hbase.unsafe.regionserver.hostname": "localhost",
+            "hbase.master.ipc.address": "127.0.0.1",
+            "hbase.regionserver.ipc.address": "127.0.0.1",
+            "hbase.master.port": 0,
+            "hbase.regionserver.port": 0,
+            "hbase.master.info.port": -1,
+            "hbase.regionserver.info.port": -1,
+            "hbase.thrift.info.port": -1,
+        }
+        properties = "".join(
+            f"<property><name>{name}</name><value>{value}</value></property>"
+            for name, value in settings.items()
+        )
+        Path(folder, "hbase-site.xml").write_text(f"<configuration>{properties}</configuration>")
+        server = HBase(f"127.0.0.1:{port}", f"127.0.0.1:{zookeeper}", Path(folder))
+        master = [*server.java(), "org.apache.hadoop.hbase.master.HMaster", "start"]
+        with _serving(master, zookeeper, Path(folder, "master.log")), server.gateway(port=port):
+            with server.connect() as connection:  # the gateway waits until the master is up
+                connection.create_table("ready", {"f": {}})
+            yield server
+
+
+@contextlib.contextmanager
+def _serving(command, port, log):
+    with log.open("w") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output)
+    try:
+        _await_port(port, process, log)
+        yield Server(f"127.0.0.1:{port}", process)
+    finally:
+        process.kill()
+        process.wait()
 
 
 def _await_port(port, process, log):
@@ -151,6 +219,7 @@ def pig_java():
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with contextlib.suppress(KeyboardInterrupt), kafka() as server:
+    service = hbase if sys.argv[1:] == ["hbase"] else kafka
+    with contextlib.suppress(KeyboardInterrupt), service() as server:
         print(server.address, flush=True)
         signal.pause()

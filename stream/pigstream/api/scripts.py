@@ -11,7 +11,7 @@ from pigstream.language.macros import expand
 from pigstream.language.parameters import substitute
 from pigstream.language.parser import parse
 from pigstream.language.script import Script, read_text
-from pigstream.model.errors import JobError, Place, ScriptError, suggest, unsupported
+from pigstream.model.errors import JobError, Place, ScriptError, suggest
 from pigstream.runtime.once import run_once
 from pigstream.runtime.program import Program, Recipe
 from pigstream.runtime.settings import DEFAULT_KAFKA, DEFAULT_STATE, Settings, Until
@@ -74,7 +74,7 @@ def run(
         raise JobError("--max-rejects is a share of the rows, from 0 to 1")
     settings = Settings(
         chosen("name", name) or None,
-        state_folder(chosen("state", state) or DEFAULT_STATE),
+        chosen("state", state) or DEFAULT_STATE,
         Until.CAUGHT_UP if until_caught_up else Until.DRAINED if drain else Until.STOPPED,
         processes,
         share,
@@ -89,12 +89,6 @@ def run(
     if on_stream:
         on_stream(stop)
     return jobs.run(program, settings, stop)
-
-
-def state_folder(state: StrPath) -> Path:
-    if "://" in fspath(state):
-        raise unsupported(f"keeping state at {fspath(state).partition('://')[0]}://")
-    return Path(state)
 
 
 def _substituted(script: StrPath | Script, params: Mapping[str, object] | None) -> Script:

@@ -31,9 +31,9 @@ Binds = Annotated[
 State = Annotated[
     str | None,
     typer.Option(
-        metavar="DIR",
+        metavar="DIR|hbase://HOST:PORT",
         envvar="PIGSTREAM_STATE",
-        help="The folder of jobs' state. By default, .pigstream.",
+        help="Where jobs keep their state. By default, the folder .pigstream.",
     ),
 ]
 

@@ -4,13 +4,13 @@ import hashlib
 import logging
 import threading
 from collections import Counter
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
-from pigstate.errors import Fenced
+from pigstate.errors import Fenced, Unavailable
 from pigstate.journal import Journal
-from pigstate.sqlite import SqliteStore
+from pigstate.sqlite import SqliteStores
 from pigstate.store import Store
 from pigstream.connectors.files.sink import OWNER
 from pigstream.language.commands import Command
@@ -25,7 +25,8 @@ from pigstream.runtime.once import run_once
 from pigstream.runtime.patience import GaveUp
 from pigstream.runtime.positions import sources
 from pigstream.runtime.program import Program
-from pigstream.runtime.settings import Settings, state_file
+from pigstream.runtime.settings import Settings
+from pigstream.runtime.stores import HBASE, scheme_of, stores_at
 from pigstream.topology.rejects import describe_reject
 
 log = logging.getLogger("pigstream")
@@ -43,10 +44,13 @@ def run(program: Program, settings: Settings, stopping: threading.Event) -> Coun
     name = settings.name or Path(program.recipe.script.file).stem
     kept = settings.name is not None or any(source.timing.live for source in sources(plan))
     with Scratch() as scratch:
-        path = state_file(settings.state if kept else Path(scratch), name)
-        where = f"the embedded store at {path}" if kept else "throwaway state (--name keeps it)"
+        stores = stores_at(settings.state)  # a wrong address is an error even if it is not used
+        if not kept:
+            stores = SqliteStores(Path(scratch), durable=False)
+        where = stores.describe(name) if kept else "throwaway state (--name keeps it)"
         log.info("job %s: batches of %s, %s", name, format_duration(plan.interval), where)
-        if any(window.counted for window in plan.all(StoreWindow)):
+        counts_in_hbase = any(window.counted for window in plan.all(StoreWindow))
+        if counts_in_hbase and scheme_of(settings.state) != HBASE:
             log.info(
                 "WindowHbaseStore uses that store too: this run has no --state hbase://HOST:PORT"
             )
@@ -54,7 +58,7 @@ def run(program: Program, settings: Settings, stopping: threading.Event) -> Coun
             inputs = "\n".join(source.name for source in sources(plan))
             name = f"{name}-{hashlib.sha256(inputs.encode()).hexdigest()[:12]}"
         job = Job(program, settings, name, Path(scratch), stopping)
-        with closing(SqliteStore(path, durable=kept)) as store:
+        with closing(stores.open(name, create=True)) as store:
             _run_commands(program, is_new=not Journal(store).progress)
             _run_epochs(job, store)
     _summarise(job, kept)
@@ -84,22 +88,29 @@ def _run_epochs(job: Job, store: Store) -> None:
     faults = spans = 0
     while True:
         try:
-            if job.owned:
-                job.owned.check_owner()  # or two copies would take the job from each other for ever
-            return Coordinator(job, Journal(store)).run()
+            journal = job.owned.successor() if job.owned else Journal(store)
+            Coordinator(job, journal).run()
+            with suppress(Unavailable):  # all is committed, and the next run sweeps
+                journal.delete_garbage()
+            return None
         except Reassign:
             continue
         except Fenced as reason:
             return log.info("stopping: %s", reason)
         except GaveUp as doing:
             return log.info("stopped while %s; the next run goes on from the last commit", doing)
-        except Fault as fault:
+        except (Fault, Unavailable) as error:
+            fault = error if isinstance(error, Fault) else _store_away(error)
             faults, spans = (faults if job.counts["spans"] == spans else 0) + 1, job.counts["spans"]
             if not job.owned or faults > len(PAUSES_AFTER_FAULTS):
-                raise
+                raise fault from error.__cause__
             log.warning("%s; going on from the last commit", fault.message)
             if job.stopping.wait(PAUSES_AFTER_FAULTS[faults - 1]):
                 return None
+
+
+def _store_away(error: Unavailable) -> Fault:
+    return Fault(str(error), "once it is back, run the job again: it goes on from its last commit")
 
 
 def _summarise(job: Job, kept: bool) -> None:

@@ -3,7 +3,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import quote
 
 DEFAULT_KAFKA = "localhost:9092"
 DEFAULT_STATE = ".pigstream"
@@ -25,7 +24,8 @@ class Settings:
     """How a job runs. None of these changes its rows."""
 
     name: str | None = None
-    state: Path = Path(DEFAULT_STATE)
+    state: str | Path = DEFAULT_STATE
+    """A folder, or a URL such as hbase://HOST:PORT."""
     until: Until = Until.STOPPED
     processes: int | None = None
     """For reading. With 1 the job is a single process; None picks by the backlog."""
@@ -35,7 +35,3 @@ class Settings:
     """Without a stream: whether the first STORE that fails ends the script."""
     now: Callable[[], int] = wall_clock
     """The job's wall clock, in milliseconds since the epoch."""
-
-
-def state_file(folder: Path, job: str) -> Path:
-    return folder / f"{quote(job, safe='')}.sqlite"

@@ -1,0 +1,26 @@
+"""What other distributions add through entry points. docs/extending.md describes each kind."""
+
+from typing import TYPE_CHECKING, Any
+
+from pigstream.model.errors import JobError
+
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
+STORES, SOURCES, SINKS = "pigstream.stores", "pigstream.sources", "pigstream.sinks"
+
+
+def installed(group: str) -> dict[str, "EntryPoint"]:
+    """This reads every distribution's metadata, so ask only about a name that is not built in."""
+    from importlib import metadata
+
+    return {point.name: point for point in metadata.entry_points(group=group)}
+
+
+def load(group: str, name: str) -> Any:
+    point = installed(group)[name]
+    try:
+        return point.load()
+    except Exception as error:
+        reason = f"{type(error).__name__}: {error}"
+        raise JobError(f"cannot load {name} from {point.value}: {reason}") from error
