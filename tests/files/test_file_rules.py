@@ -8,8 +8,14 @@ import pytest
 from pigstream.functions.casts.plucking import Plucked
 from pigstream.language.parameters import substitute
 from pigstream.model.types import BagOf
-from pigstream.plan.nodes import Filter, Group, Load, Store
-from pigstream.plan.rules import RULES, distinct_in_bags, pluck_keys, repeat_filters
+from pigstream.plan.nodes import Filter, Group, Join, Load, Store
+from pigstream.plan.rules import (
+    RULES,
+    distinct_in_bags,
+    group_before_join,
+    pluck_keys,
+    repeat_filters,
+)
 from pigstream.plan.rules.print_before_order import print_before_order
 from pigstream.runtime.once import run_once
 from pigstream.runtime.program import Program, Recipe
@@ -100,6 +106,22 @@ def test_several_nested_distincts_share_a_group(work, caplog, key):
     """
     plan = plan_if_harmless(work, caplog, distinct_in_bags, script)
     assert any(group.bags for group in plan.all(Group))
+
+
+@pytest.mark.parametrize("key", ["k", "name"])
+@pytest.mark.parametrize("join", ["rows BY k, names BY name", "names BY name, rows BY k"])
+@pytest.mark.parametrize("more", ["", ", AVG(j.n)", ", MAX(j.name)", ", SUM(j.t)"])
+def test_a_group_on_a_joins_key_comes_first(work, caplog, key, join, more):
+    work.write("names", [(name, "...") for name in (*"aaabbcdefz?", None)])
+    script = f"""{write_visits(work)}
+        rows = FOREACH rows GENERATE k, n, d, (int)t AS t; names = LOAD 'names' AS (name:chararray);
+        j = JOIN {join};
+        totals = FOREACH (GROUP j BY {key})
+            GENERATE group, COUNT_STAR(j), COUNT(j.n), SUM(j.n), SUM(j.d), MIN(j.d), MAX(j.n){more};
+        STORE totals INTO '$out/totals';
+    """
+    (node,) = plan_if_harmless(work, caplog, group_before_join, script).all(Join)
+    assert any(isinstance(rows, Group) for rows in node.inputs) == (more in ("", ", SUM(j.t)"))
 
 
 def test_a_split_of_a_split_is_not_held(work, caplog):

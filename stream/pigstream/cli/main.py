@@ -7,9 +7,18 @@ from pathlib import Path
 
 from pigstream.cli.process import interrupt_on_signals, reporting_errors
 
+_TUNING = {
+    "OPENBLAS_NUM_THREADS": 1,  # NumPy would start threads that only spin
+    # Smaller buffers are used again, where Polars' own sizes spend the time on fresh pages.
+    "POLARS_CSV_CHUNK_SIZE": 4 << 20,
+    "POLARS_SORT_BUILDER_MEMORY_BYTES": 64 << 20,
+    "POLARS_SORT_TARGET_BUCKET_BYTES": 16 << 20,
+}
+
 
 def main() -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start threads that only spin
+    for name, value in _TUNING.items():
+        os.environ.setdefault(name, str(value))
     gc.set_threshold(100_000)  # imports make many objects, and no garbage
     interrupt_on_signals()
     try:

@@ -1,6 +1,7 @@
 """A cast that fails gives null, as in Pig. This counts them, so that a run can say so."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -27,8 +28,8 @@ class FailedCasts:
 
     def watch(self, alias: str, place: Place) -> Watch:
         def watched(field: str, before: pl.Expr, source: Type, after: pl.Expr, to: Type) -> pl.Expr:
-            def count(pair: pl.Series) -> pl.Series:
-                old, new = pair.struct["old"], pair.struct["new"]
+            def count(pair: Sequence[pl.Series]) -> pl.Series:
+                old, new = pair
                 if (lost := new.null_count() - old.null_count()) > 0:
                     failed = old.filter(new.is_null()).to_frame()
                     sample = failed.select(to_text(pl.first(), source).str.head(60).min()).item()
@@ -37,9 +38,7 @@ class FailedCasts:
                     )
                 return new
 
-            return pl.struct(old=before, new=after).map_batches(
-                count, form(to), is_elementwise=True
-            )
+            return pl.map_batches([before, after], count, form(to), is_elementwise=True)
 
         return watched
 

@@ -1,5 +1,7 @@
 """Text -> value, as Pig reads it. Text that does not parse gives null."""
 
+import math
+
 import polars as pl
 
 from pigstream.functions.casts.big import parse_big
@@ -77,7 +79,7 @@ def _integer(text: pl.Expr, to: Atom, was_bytes: bool) -> pl.Expr:
 def _floating(text: pl.Expr, to: pl.DataType) -> pl.Expr:
     def convert(texts: pl.Series) -> pl.Series:
         plain = texts.cast(to, strict=False)
-        if plain.null_count() == texts.null_count() and plain.is_finite().all():
+        if plain.null_count() == texts.null_count() and math.isfinite(plain.sum()):
             return plain
         trimmed = texts.str.strip_chars(JAVA_SPACE)
         digits = trimmed.str.extract(_DECIMAL)

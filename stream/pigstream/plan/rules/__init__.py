@@ -9,6 +9,7 @@ from pigstream.plan.rules.distinct_in_bags import distinct_in_bags
 from pigstream.plan.rules.drop_blanks_late import drop_blanks_late
 from pigstream.plan.rules.drop_unseen_order import drop_unseen_order
 from pigstream.plan.rules.fold_bags import fold_bags
+from pigstream.plan.rules.group_before_join import group_before_join
 from pigstream.plan.rules.maintain_views import maintain_views
 from pigstream.plan.rules.mask_nested_filters import mask_nested_filters
 from pigstream.plan.rules.name_positions import name_positions
@@ -35,6 +36,7 @@ RULES: Sequence[Pass] = (
     top_k,
     drop_blanks_late,
     distinct_in_bags,
+    group_before_join,
     repeat_filters,
     pluck_keys,
     prune_fields,

@@ -5,15 +5,12 @@ Otherwise the rows are held, grouped twice for each DISTINCT, and the results ar
 
 from dataclasses import replace
 
-from pigstream.model.connectors import Measured
-from pigstream.model.errors import PigstreamError
 from pigstream.model.functions import Kernel
 from pigstream.model.types import NUMBERS, Atom, BagOf, Field, Member
 from pigstream.plan import expressions as e
-from pigstream.plan.graph import Plan, walk
-from pigstream.plan.nodes import ROW_WISE, Attach, Flatten, Fold, Gather, Group, Load, Node, Project
-
-MOST_BYTES = 1 << 30  # bags are in memory, where held rows can go to disk
+from pigstream.plan.graph import Plan
+from pigstream.plan.nodes import Attach, Fold, Gather, Group, Node, Project
+from pigstream.plan.rules.sizes import IN_MEMORY_BYTES, table_bytes
 
 
 def distinct_in_bags(plan: Plan) -> Plan:
@@ -24,7 +21,7 @@ def distinct_in_bags(plan: Plan) -> Plan:
             sources = {group.input.input if _repeated(group) else group.input for group in groups}
             if len(sources) == 1 and any(map(_repeated, groups)):
                 (source,) = sources
-                if _fits(source):
+                if 0 < (table_bytes(source) or 0) <= IN_MEMORY_BYTES:  # bags cannot go to disk
                     node = _with_projects(original, _as_one(groups, rebuilt[source]))
         rebuilt[original] = node
         return node
@@ -93,15 +90,3 @@ def _as_one(groups: list[Group], source: Node) -> Node:
     kept = (*whole.keys, *(fold.output for fold in folds))
     distinct = Project(whole.origin, (whole,), kept, tuple(uniques))
     return Project(whole.origin, (distinct,), kept, tuple(results))
-
-
-def _fits(rows: Node) -> bool:
-    """Whether there are no more of them than the lines of a moderate file."""
-    load, *steps = walk([rows])
-    if not all(isinstance(step, ROW_WISE) and not isinstance(step, Flatten) for step in steps):
-        return False
-    try:
-        table = load.source if isinstance(load, Load) else None
-        return isinstance(table, Measured) and table.size() <= MOST_BYTES
-    except PigstreamError:  # the run will say so, unless the script first writes the file
-        return False
