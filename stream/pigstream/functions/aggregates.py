@@ -62,7 +62,7 @@ def _average(call: Call) -> Aggregate:
 
 
 def _total(name: str, types: Sequence[Type]) -> tuple[Measure, Atom]:
-    whole = _argument(name, types, ALL_NUMBERS) in (Atom.INT, Atom.LONG)
+    whole = number_field(name, types) in (Atom.INT, Atom.LONG)
     return (_WHOLE_SUM, Atom.LONG) if whole else (_FLOAT_SUM, Atom.DOUBLE)
 
 
@@ -118,12 +118,21 @@ def _bag(name: str, types: Sequence[Type]) -> BagOf:
     return types[0]
 
 
-def _argument(name: str, types: Sequence[Type], allowed: Sequence[Atom]) -> Type:
+def only_field(name: str, types: Sequence[Type]) -> Type:
+    """The type of the one field of the one bag."""
     members = _bag(name, types).members
     if len(members) > 1:
         hint = f"name one, as in {name}(bag.{members[-1].name or '$0'})"
         raise ScriptError(f"{name} takes a bag of one field, and this has {len(members)}", hint)
-    type = member_at(members, 0).type
+    return member_at(members, 0).type
+
+
+def number_field(name: str, types: Sequence[Type]) -> Type:
+    return _argument(name, types, ALL_NUMBERS)
+
+
+def _argument(name: str, types: Sequence[Type], allowed: Sequence[Atom]) -> Type:
+    type = only_field(name, types)
     if type not in (*allowed, *UNTYPED):
         raise mismatch(name, types, f"a bag of {', '.join(map(str, allowed))}")
     return Atom.DOUBLE if type in UNTYPED else type

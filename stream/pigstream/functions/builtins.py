@@ -11,10 +11,12 @@ from pigstream.functions import (
     maps,
     maths,
     patterns,
+    sketches,
     splitting,
     sprintf,
     strings,
     tuples,
+    variance,
 )
 from pigstream.functions.piggybank import bags as piggybank_bags
 from pigstream.functions.piggybank import dates as piggybank_dates
@@ -33,10 +35,12 @@ BUILTINS: dict[str, Builtin] = {
     **maps.BUILTINS,
     **maths.BUILTINS,
     **patterns.BUILTINS,
+    **sketches.BUILTINS,
     **splitting.BUILTINS,
     **sprintf.BUILTINS,
     **strings.BUILTINS,
     **tuples.BUILTINS,
+    **variance.BUILTINS,
     **datafu.BUILTINS,
     **piggybank_bags.BUILTINS,
     **piggybank_dates.BUILTINS,

@@ -3,11 +3,13 @@
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import polars as pl
 
 from pigstream.functions.casts.to_python import to_values
+from pigstream.functions.merging import patched
 from pigstream.functions.nested import by_column, pack
 from pigstream.functions.udfs.calling import call_each, no_collections, reason
 from pigstream.functions.udfs.loading import Instance
@@ -71,22 +73,31 @@ class _Fold:
             partials=pl.first().list.eval(partial.filter(merged)),
             error=pl.first().list.eval(error.drop_nulls()).list.first(),
         )
-        language = self.udf.source.language
-        bags = arguments_of(parts["values"], BagOf((Member(None, self.argument),)), language)
-        partials = to_values(parts["partials"], BagOf((Member(None, self.partial),)))
-        column, errors = self._call(self._merge_one, [bags, partials], self.partial)
-        some = parts["values"].list.len() + parts["partials"].list.len() > 0
+        new, earlier = parts["values"].list.len(), parts["partials"].list.len()
+        column, errors = parts["partials"].list.first(), parts["error"]
+        needed = ((new > 0) | (earlier > 1)) & errors.is_null()
+        if needed.any():
+            results, failures = self._merge_each(parts.filter(needed))
+            column, errors = patched(column, needed, results), patched(errors, needed, failures)
         nothing = pl.Series(dtype=form(self.argument)).clear(len(groups))
-        running = _struct(
-            nothing, column, some & errors.is_null(), parts["error"].fill_null(errors)
-        )
+        running = _struct(nothing, column, (new + earlier > 0) & errors.is_null(), errors)
         return pl.select(pl.when(groups.is_not_null()).then(running)).to_series()
 
-    def _merge_one(self, bag: list[Any] | None, earlier: list[tuple[Any]] | None) -> Any:
-        partials = [partial for (partial,) in earlier or ()]
+    def _merge_each(self, parts: pl.DataFrame) -> tuple[pl.Series, pl.Series]:
+        lists = parts["partials"]
+        flat = to_values(lists.explode(empty_as_null=False), self.partial)
+        ends = lists.list.len().cum_sum().to_list()
+        partials = [flat[start:end] for start, end in pairwise([0, *ends])]
+        if not parts["values"].list.len().sum():
+            return self._call(self.stages.merge, [partials], self.partial)
+        type = BagOf((Member(None, self.argument),))
+        bags = arguments_of(parts["values"], type, self.udf.source.language)
+        return self._call(self._merge_one, [bags, partials], self.partial)
+
+    def _merge_one(self, bag: list[Any], partials: list[Any]) -> Any:
         if bag:
-            partials.append(self.stages.initial(bag))
-        return self.stages.merge(partials) if len(partials) > 1 else next(iter(partials), None)
+            partials = [*partials, self.stages.initial(bag)]
+        return self.stages.merge(partials) if len(partials) > 1 else partials[0]
 
     def finish(self, running: pl.Series) -> pl.Series:
         _, partial, merged, error = running.struct.unnest().get_columns()

@@ -1,0 +1,11 @@
+"""Approximate aggregates, whose running values have a bounded size."""
+
+from pigstream.functions.sketches import distinct, frequent, quantiles, sets
+from pigstream.model.functions import Builtin
+
+BUILTINS: dict[str, Builtin] = {
+    **distinct.BUILTINS,
+    **frequent.BUILTINS,
+    **quantiles.BUILTINS,
+    **sets.BUILTINS,
+}
