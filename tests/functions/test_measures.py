@@ -164,3 +164,15 @@ def test_an_algebraic_udf_merges_only_groups_with_several_partials(algebraic, ca
     both = merged(algebraic, pl.concat([partials, partials.filter(key=2)]))
     assert [row["0"] for row in finished(algebraic, both)] == ["(5, 1)", "(12, 2)"]
     assert "".join(capsys.readouterr()).split() == ["merging", "2"]
+
+
+@pytest.mark.parametrize("type", ["float", "double"])
+def test_min_and_max_order_zeros_and_nan_as_java_does(work, type):
+    bags = ["{(0.0),(-0.0)}", "{(-0.0),(0.0)}", "{(1),(NaN),(-1)}", "{(-2.5),(),(-1)}", "{()}"]
+    work.write("in", [(bag,) for bag in bags])
+    work.run(f"""
+        a = LOAD 'in' AS (b:{{(x:{type})}});
+        b = FOREACH a GENERATE MIN(b), MAX(b);
+        STORE b INTO 'out';
+    """)
+    assert work.lines() == ["-0.0\t0.0", "-0.0\t0.0", "NaN\tNaN", "-2.5\t-1.0", "\t"]

@@ -243,3 +243,21 @@ def test_top_on_a_stream_breaks_ties_by_the_remaining_fields(work, seed):
         STORE c INTO 'out';
     """)
     assert work.lines() == ["1\t{(z,9,0),(a,5,1),(a,5,2),(b,5,1)}"]
+
+
+def test_the_classes_of_datasketches_pig(work):
+    work.write("in", [("a", 1), ("a", 2), ("b", 2), ("b", 3)])
+    work.run("""
+        DEFINE ToSketch org.apache.datasketches.pig.theta.DataToSketch('32');
+        DEFINE Unite org.apache.datasketches.pig.theta.Union('32');
+        DEFINE Without org.apache.datasketches.pig.theta.AexcludeB();
+        DEFINE Estimate org.apache.datasketches.pig.theta.Estimate();
+        DEFINE Bounds org.apache.datasketches.pig.theta.ErrorBounds();
+        a = LOAD 'in' AS (k:chararray, n:int);
+        b = FOREACH (GROUP a BY k) GENERATE FLATTEN(ToSketch(a.n)) AS s;
+        c = FOREACH (GROUP b ALL) GENERATE FLATTEN(Unite(b.s)) AS whole;
+        d = FOREACH b GENERATE s, FLATTEN(Without(c.whole, s)) AS rest;
+        e = FOREACH d GENERATE Estimate(s), Bounds(rest);
+        STORE e INTO 'out';
+    """)
+    assert work.lines() == ["2.0\t(1.0,1.0,1.0)"] * 2

@@ -1,5 +1,6 @@
 """COUNT, SUM and their kin. Each is declared once, by its measures."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -7,12 +8,13 @@ import polars as pl
 
 from pigstream.functions import exact_aggregates
 from pigstream.functions.casts import cast
+from pigstream.functions.keys import key
 from pigstream.functions.nested import member_at
 from pigstream.functions.signatures import mismatch
 from pigstream.functions.strings import null_fails
 from pigstream.model.errors import ScriptError
 from pigstream.model.functions import Aggregate, Builtin, Call, Kernel, Measure
-from pigstream.model.types import ALL_NUMBERS, UNKNOWN_MEMBERS, UNTYPED, Atom, BagOf, Type
+from pigstream.model.types import ALL_NUMBERS, UNKNOWN_MEMBERS, UNTYPED, Atom, BagOf, Type, form
 
 _PRESENT = Measure(lambda v: v.is_not_null().cast(pl.Int64), pl.Expr.sum, retracts=True)
 _WHOLE_SUM = Measure(lambda v: v.fill_null(0), pl.Expr.sum, retracts=True)
@@ -69,12 +71,24 @@ def _total(name: str, types: Sequence[Type]) -> tuple[Measure, Atom]:
 def _extreme(name: str, merge: Callable[[pl.Expr], pl.Expr]) -> Builtin:
     measure = Measure(lambda value: value, merge)
 
+    # Polars finds 0.0 and -0.0 equal, and would keep whichever came last. Their keys differ. NaN
+    # has the greatest key and must win, so MIN is the greatest of the opposites.
+    def signed(value: pl.Expr) -> pl.Expr:
+        return -value if name == "MIN" else value
+
+    def from_key(greatest: pl.Expr, type: Type) -> pl.Expr:
+        bits = pl.when(greatest < 0).then(greatest.xor(2**63 - 1)).otherwise(greatest)
+        return signed(bits.reinterpret(dtype=pl.Float64)).fill_nan(math.nan).cast(form(type))
+
+    by_key = Measure(lambda value: key(signed(value), Atom.DOUBLE), pl.Expr.max)
+
     def choose(call: Call) -> Aggregate:
         types = call.types
         type = _argument(name, types, (*ALL_NUMBERS, Atom.CHARARRAY, Atom.DATETIME))
-        return Aggregate(
-            name, type, type, (measure,), lambda value: value, fails=_not_numbers(name, types)
-        )
+        fails = _not_numbers(name, types)
+        if type in (Atom.FLOAT, Atom.DOUBLE):
+            return Aggregate(name, type, type, (by_key,), lambda k: from_key(k, type), fails=fails)
+        return Aggregate(name, type, type, (measure,), lambda value: value, fails=fails)
 
     return choose
 
@@ -142,8 +156,8 @@ BUILTINS: dict[str, Builtin] = {
     "AVG": _or_exact("AVG", _average),
     "COUNT": _counting(COUNT),
     "COUNT_STAR": _counting(replace(COUNT_STAR, needs_bag=True)),
-    "MAX": _or_exact("MAX", _extreme("MAX", pl.Expr.nan_max)),
-    "MIN": _or_exact("MIN", _extreme("MIN", pl.Expr.nan_min)),
+    "MAX": _or_exact("MAX", _extreme("MAX", pl.Expr.max)),
+    "MIN": _or_exact("MIN", _extreme("MIN", pl.Expr.min)),
     "SUM": _or_exact("SUM", _sum),
 }
 _NUMBERS = ("Int", "Long", "Float", "Double", "BigInteger", "BigDecimal")

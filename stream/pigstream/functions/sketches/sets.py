@@ -163,7 +163,7 @@ def _operation(name: str, compute: Callable[..., Any]) -> Builtin:
     return choose
 
 
-def _reading(name: str, result: Type, read: Callable[[Any], Any]) -> Builtin:
+def reading(name: str, result: Type, read: Callable[[Any], Any]) -> Builtin:
     def build(value: pl.Expr) -> pl.Expr:
         return _each(read, form(result), value)
 
@@ -189,11 +189,11 @@ def _bounds(sketch: Any) -> dict[str, int]:
 
 BUILTINS: dict[str, Builtin] = {
     "SKETCH": _sketch,
-    "SKETCH_BOUNDS": _reading(
+    "SKETCH_BOUNDS": reading(
         "SKETCH_BOUNDS", TupleOf((Member("lower", Atom.LONG), Member("upper", Atom.LONG))), _bounds
     ),
     "SKETCH_DIFFERENCE": _operation("SKETCH_DIFFERENCE", _subtract),
-    "SKETCH_ESTIMATE": _reading("SKETCH_ESTIMATE", Atom.LONG, lambda s: _whole(s.get_estimate())),
+    "SKETCH_ESTIMATE": reading("SKETCH_ESTIMATE", Atom.LONG, lambda s: _whole(s.get_estimate())),
     "SKETCH_INTERSECT": _operation("SKETCH_INTERSECT", _intersect),
     "SKETCH_UNION": _union,
 }
