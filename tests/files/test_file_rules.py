@@ -135,9 +135,9 @@ def test_a_split_of_a_split_is_not_held(work, caplog):
 
 
 @pytest.mark.parametrize("text", [b"x", b"\xff"])
-@pytest.mark.parametrize("schema", ["", "AS (k, d:double, t, b:{(n:int)}, m:map[])"])
+@pytest.mark.parametrize("schema", ["", "AS (k, d:double, t, b:{(n:int)}, m:map[], z)"])
 def test_rows_are_printed_before_they_are_sorted(work, schema, text):
-    lines = [b"\t\t\t\t", b"a\t1.0E10\t" + text + b"\t{(1),(2)}\t[k#v]", b"b\t\t\t{}\t"]
+    lines = [b"\t\t\t\t\t", b"a\t1.0E10\t" + text + b"\t{(1),(2)}\t[k#v]\tz", b"b\t\t\t{}\t\t"]
     work.write("in", b"\n".join(reversed(lines)))
     script = f"rows = LOAD 'in' {schema}; rows = ORDER rows BY $0; STORE rows INTO 'out';"
     (store,) = print_before_order(compiled(script).plan).all(Store)

@@ -12,9 +12,9 @@ _LOG_2 = math.log10(2)
 
 def java_floats(values: pl.Series) -> pl.Series:
     """The shortest digits that read back, laid out as Java does: 0.001 and 1.0E7."""
-    texts, size = values.cast(pl.String), values.abs()
-    odd = (((size >= 1e7) | (size < 1e-3)) & (size != 0) & size.is_not_nan()).arg_true()
-    if odd.is_empty():
+    texts, size = values.cast(pl.String), np.abs(values.to_numpy())
+    odd = np.flatnonzero((size >= 1e7) | ((size < 1e-3) & (size > 0)))
+    if not len(odd):
         return texts
     sign, whole, power, digits, first = map(pl.col, ["sign", "whole", "power", "digits", "first"])
     significant = digits.str.strip_chars("0")

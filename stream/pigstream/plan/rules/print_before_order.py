@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Protocol, runtime_checkable
 
 from pigstream.model.functions import Kernel
-from pigstream.model.types import Field, Schema, is_ragged
+from pigstream.model.types import NUMBERS, Field, Schema, is_ragged
 from pigstream.plan import expressions as e
 from pigstream.plan.graph import Plan
 from pigstream.plan.nodes import Node, Order, Project, Store
 
-_FEWEST_FIELDS = 4
+_FEWEST_FIELDS = 5  # not counting numbers, which move cheaply
 
 
 @runtime_checkable
@@ -25,7 +25,8 @@ def print_before_order(plan: Plan) -> Plan:
     def print_early(original: Node, node: Node) -> Node:
         if not isinstance(node, Store) or not isinstance(order := node.input, Order):
             return node
-        wide = len(node.schema) >= _FEWEST_FIELDS or is_ragged(node.schema)
+        costly = sum(field.type not in NUMBERS for field in node.schema)
+        wide = costly >= _FEWEST_FIELDS or is_ragged(node.schema)
         if not wide or len(plan.consumers[original.input]) > 1:
             return node
         if not isinstance(node.sink, Prints) or not (printer := node.sink.printer(node.schema)):
