@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from pigstream.connectors.console import Console
 from pigstream.connectors.decoding import DECODING_OPTIONS, Decoder
+from pigstream.connectors.files.followed import files_of
 from pigstream.connectors.files.loaded import stream_of
 from pigstream.connectors.files.sink import FolderSink
-from pigstream.connectors.files.stream import FileStream
 from pigstream.connectors.formats import FORMAT_OPTIONS, format_of
 from pigstream.connectors.storage import registry
 from pigstream.connectors.storage.by_name import storer_of
@@ -57,7 +57,7 @@ class Catalog:
             table = registry.table(loader, path or location, schema, given)
             return stream_of(table, schema, options, interval)
         if path or not on_kafka:
-            return FileStream(path or location, Decoder(options, schema, live=False), interval)
+            return files_of(path or location, Decoder(options, schema, live=False), interval)
         if location.startswith("^"):
             raise unsupported("a pattern of topics")
         from pigstream.connectors.kafka import source  # Kafka's client is slow to import

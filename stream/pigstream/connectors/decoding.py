@@ -23,14 +23,31 @@ from pigstream.model.errors import ScriptError, suggest
 from pigstream.model.options import choice, parse_duration
 from pigstream.model.types import Atom, Member
 
-DECODING_OPTIONS = (*FORMAT_OPTIONS, "time", "timeformat", "lateness", "idle", "late")
+DECODING_OPTIONS = (
+    *FORMAT_OPTIONS,
+    "time",
+    "timeformat",
+    "lateness",
+    "idle",
+    "late",
+    "follow",
+    "lost",
+)
 
 _YEAR_1, _YEAR_10000 = -62_135_596_800_000, 253_402_300_800_000
 
 
 class Decoder:
     def __init__(self, options: Mapping[str, str], schema: Sequence[Member], *, live: bool) -> None:
+        """`live`: the records are a broker's. Files are live too if they are followed."""
+        self.options = options
         self.format = format_of(options) if live else file_format_of(options)
+        follows = choice(options, "follow", ["false", "true"]) == "true"
+        if live and "follow" in options:
+            raise ScriptError("follow= is only for files", "a topic is always followed")
+        if choice(options, "lost", ["fail", "skip"]) == "skip" and not follows:
+            raise ScriptError("lost= is only for files with follow=true")
+        live = live or follows
         self._schema = schema
         self.format.check(schema)
         self._time = (
@@ -49,9 +66,14 @@ class Decoder:
             reject_late=choice(options, "late", ["keep", "reject"]) == "reject",
         )
 
-    def decode(self, records: list[bytes], wanted: Sequence[Wanted]) -> pl.DataFrame:
+    def decode(
+        self,
+        records: list[bytes],
+        wanted: Sequence[Wanted],
+        decode: Callable[[list[bytes], Sequence[Wanted]], pl.DataFrame] | None = None,
+    ) -> pl.DataFrame:
         """The wanted columns, ERROR and RAW, and TIME if a field holds it."""
-        rows = cast(Format, self.format).decode(records, self._with_time(wanted))
+        rows = (decode or cast(Format, self.format).decode)(records, self._with_time(wanted))
         return self._finish(rows, lambda: pl.Series(RAW, records, pl.Binary))
 
     def read(self, file: Path, wanted: Sequence[Wanted], size: int) -> Iterator[pl.DataFrame]:

@@ -1,6 +1,6 @@
 """How rows get in and out. docs/architecture.md says where a new connector goes."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
@@ -15,7 +15,7 @@ PARTITION = "partition"
 """The row's partition, as an index into `Chunk.partitions`."""
 OFFSET = "offset"
 TIME = "time"
-"""Milliseconds since the epoch, or null."""
+"""Milliseconds since the epoch, or null. Live rows without this column get the time of reading."""
 RAW = "raw"
 """The record's bytes, if it may be rejected."""
 ERROR = "error"
@@ -75,6 +75,12 @@ class Chunk:
     backlog: int = 0
     """About how many rows are waiting."""
     tombstones: int = 0
+    joined: list[str] = field(default_factory=list)
+    """From a `Changing` stream: its new partitions, which start at offset 0."""
+    left: list[str] = field(default_factory=list)
+    """Those that are gone for good."""
+    identities: dict[str, str] = field(default_factory=dict)
+    """What each of them is now known by."""
 
 
 class Reader(Protocol):
@@ -106,6 +112,31 @@ class Stream(Protocol):
         self, wanted: Sequence[Wanted], starts: Mapping[str, int], stops: Mapping[str, int]
     ) -> Reader:
         """Read the partitions in `starts` from those offsets, and no further than `stops`."""
+
+
+@runtime_checkable
+class Changing(Protocol):
+    """A live stream whose partitions come and go as it is read.
+
+    Its `partitions` are just one. That has no rows, and stands for those yet to come.
+    """
+
+    @property
+    def may_lose(self) -> bool:
+        """Whether to go on when a partition is gone with rows that were not committed."""
+
+    def find(self, known: Mapping[str, str] | None) -> dict[str, Extent]:
+        """Its other partitions, given the identities of those seen before (None in a new job)."""
+
+    def follow(
+        self,
+        wanted: Sequence[Wanted],
+        identities: Mapping[str, str],
+        starts: Mapping[str, int],
+        stops: Mapping[str, int],
+        now: Callable[[], int],
+    ) -> Reader:
+        """In place of `open`. One reader gets all of the partitions."""
 
 
 class Table(Protocol):

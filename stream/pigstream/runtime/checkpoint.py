@@ -7,6 +7,7 @@ import msgspec
 from pigstream.model.errors import JobError
 from pigstream.model.options import format_duration
 from pigstream.plan.graph import Plan
+from pigstream.runtime.pulse import Pulse
 from pigstream.topology.lanes import Cursor
 from pigstream.topology.shapes import WAYS_ON, Shapes, fit
 
@@ -20,13 +21,24 @@ class Chunks(msgspec.Struct):
 
 class Checkpoint(msgspec.Struct):
     interval: int
+    rows: int | None = None
+    """In a batch, if they are cut by count."""
     first: int | None = None
     """The first batch that the job ran."""
     next: int | None = None
     """The first batch that is not committed."""
     cursors: dict[str, Cursor] = {}
+    departed: int | None = None
+    """The newest time on any lane whose cursor has been dropped."""
+    totals: dict[str, int] = {}
+    """Counts of rows over the job's life."""
+    pulse: Pulse | None = None
     sinks: dict[str, Chunks] = {}
     state: Shapes = msgspec.field(default_factory=Shapes)
+
+    @property
+    def batch_size(self) -> str:
+        return f"{self.rows:,} rows" if self.rows else format_duration(self.interval)
 
     def as_progress(self) -> dict[str, Any]:
         progress: dict[str, Any] = msgspec.to_builtins(self)
@@ -35,9 +47,9 @@ class Checkpoint(msgspec.Struct):
 
 def resume(progress: dict[str, Any], plan: Plan) -> Checkpoint:
     """Raises JobError if the plan cannot use what is stored."""
-    checkpoint = msgspec.convert(progress, Checkpoint) if progress else Checkpoint(plan.interval)
-    if checkpoint.interval != plan.interval:
-        was, now = format_duration(checkpoint.interval), format_duration(plan.interval)
+    asked = Checkpoint(plan.interval, plan.batch_rows)
+    checkpoint = msgspec.convert(progress, Checkpoint) if progress else asked
+    if (was := checkpoint.batch_size) != (now := asked.batch_size):
         raise JobError(f"the job's state has batches of {was}, and the script of {now}", WAYS_ON)
     fit(checkpoint.state, plan)
     return checkpoint

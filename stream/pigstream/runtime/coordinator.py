@@ -1,8 +1,11 @@
 """One epoch of a job: read, close batches, run them, commit, publish."""
 
+import os
+import socket
 import threading
 import time
 from collections import Counter
+from collections.abc import Generator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,8 +18,8 @@ from pigstream.functions.failed_casts import FailedCasts
 from pigstream.model.connectors import JobId, Sink
 from pigstream.model.errors import located
 from pigstream.plan.nodes import Store
-from pigstream.runtime import checkpoint, ending, placement, positions
-from pigstream.runtime.clock import Clock
+from pigstream.runtime import checkpoint, ending, placement, positions, pulse
+from pigstream.runtime.clock import Clock, CountingClock
 from pigstream.runtime.patience import Patience
 from pigstream.runtime.positions import Extents, Positions
 from pigstream.runtime.program import Program
@@ -24,7 +27,7 @@ from pigstream.runtime.publisher import Publisher
 from pigstream.runtime.readers import Inline, Readers
 from pigstream.runtime.settings import Settings, Until
 from pigstream.runtime.spans import Spans
-from pigstream.topology.tasks import Orders, wall_clock
+from pigstream.topology.tasks import Orders
 
 REJECTS = "rejects"
 """The journal's series of rejected rows."""
@@ -60,7 +63,7 @@ class Job:
 class Coordinator:
     def __init__(self, job: Job, journal: Journal) -> None:
         """Takes the job over, having first refused what it can without disturbing its owner."""
-        self._job, self._journal = job, journal
+        self._job, self._journal, self._now = job, journal, job.settings.now
         self._plan = plan = job.program.topology.plan
         self._id = JobId(job.name, journal.instance)
         checkpoint.resume(journal.progress, plan)
@@ -76,19 +79,28 @@ class Coordinator:
         self._id = JobId(job.name, journal.instance)
         self._extents = positions.survey(plan)
         if job.stops is None and job.settings.until is not Until.STOPPED:
-            job.stops = self._extents
+            job.stops = [dict(extents) for extents in self._extents]
         self._checkpoint = checkpoint.resume(journal.progress, plan)
         self._positions = Positions(plan, journal, self._checkpoint, self._extents, job.stops)
+        self._lanes = list(self._positions.lanes.values())
+        clock = CountingClock if plan.batch_rows else Clock
+        self._clock = clock(plan.interval, self._lanes, self._checkpoint.next, self._now())
+        self._stopped = False
+        self._checkpoint.pulse = self._pulse()
         journal.commit(self._checkpoint.as_progress())  # where reading starts
 
         self._spans = Spans(job.program, journal, self._checkpoint, job.settings, job.scratch)
-        self._lanes = list(self._positions.lanes.values())
-        self._clock = Clock(plan.interval, self._lanes, self._checkpoint.next, wall_clock())
-        self._patience = Patience(job.stopping)
+        self._patience = Patience(job.stopping, self._now)
         self._counts: Counter[str] = Counter()  # since the last commit
-        self._committed_at = self._checked_at = time.monotonic()
+        self._totals: Counter[str] = Counter()  # those of them that no earlier run has counted
+        self._committed_at, self._checked_at = time.monotonic(), self._now()
 
     def run(self) -> None:
+        for _ in self.turns():
+            pass
+
+    def turns(self) -> Generator[None]:
+        """The epoch, with a pause after each round of reading."""
         job = self._job
         with ExitStack() as stack:
             self._publisher = Publisher(
@@ -108,6 +120,7 @@ class Coordinator:
                     self._settle(ended=False)
                     raise Reassign
                 self._step(readers)
+                yield
             self._finish()
 
     def _step(self, readers: Readers) -> None:
@@ -116,20 +129,23 @@ class Coordinator:
         for report in reports:
             self._spans.accept(report)
             self._positions.observe(report)
-            clock.observe(report, wall_clock())
+            clock.observe(report, self._now())
             self._counts += report.counts
+            self._totals += report.totals
         if clock.finished:
             return
         backlog = sum(report.backlog for report in reports)
-        if time.monotonic() - self._checked_at > 1:
-            self._checked_at = time.monotonic()
+        outdated = False
+        if abs(self._now() - self._checked_at) > 1000:
+            self._checked_at, outdated = self._now(), self._pulse_is_outdated()
             self._journal.check_owner()
             self._publisher.retire()
             self._patience.mention(clock.waiting_for())
         if (reports and not backlog) or time.monotonic() - self._committed_at > COMMIT_SECONDS:
             self._run_before(clock.closed)
-            if self._counts["spans"] or self._journal.changed:
-                self._commit()
+            outdated = outdated or bool(self._counts["spans"]) or self._journal.changed
+        if outdated:
+            self._commit()
         job.busy = job.busy or placement.needs_processes(job.program, job.settings, backlog)
 
     def _finish(self) -> None:
@@ -142,16 +158,18 @@ class Coordinator:
                 self._run_before(end)
         elif self._clock.finished:
             kept = job.settings.name is not None
-            self._run_before(ending.end_of_pause(self._plan, filled, job.stopping, kept=kept))
+            pause = ending.end_of_pause(self._plan, filled, job.stopping, self._now, kept=kept)
+            self._run_before(pause)
         if self._clock.finished:
             self._keep_rejects(self._spans.rejects_without_batch())
-        self._settle(ended)
+        self._settle(ended, stopping=True)
         job.counts["open"] = len(self._spans.waiting()[0])
 
-    def _settle(self, ended: bool) -> None:
+    def _settle(self, ended: bool, stopping: bool = False) -> None:
         """Leave nothing in doubt, so that not even a DUMP repeats a row."""
         self._commit()
         self._publisher.finish(ended)
+        self._stopped = stopping
         self._commit()
 
     def _run_before(self, end: int | None) -> None:
@@ -173,13 +191,37 @@ class Coordinator:
             self._counts["rejected"] += rejects.height
             self._job.first_rejects += rejects.head(3 - len(self._job.first_rejects)).to_dicts()
 
+    def _pulse(self) -> pulse.Pulse:
+        scratch, clock = self._job.scratch, self._clock
+        return pulse.Pulse(
+            at=self._now(),
+            pid=os.getpid(),
+            host=socket.gethostname(),
+            scratch=str(scratch),
+            machine=pulse.machine_of(scratch),
+            stopped=self._stopped,
+            waiting_for="finishing" if clock.finished else clock.waiting_for(),
+            partitions=clock.partitions(),
+        )
+
+    def _pulse_is_outdated(self) -> bool:
+        last = self._checkpoint.pulse
+        assert last
+        old = abs(self._now() - last.at) >= pulse.QUIET_MS
+        return old or last.partitions != self._clock.partitions()
+
     def _commit(self) -> None:
         self._positions.stage()
+        self._totals.update({name: self._counts[name] for name in ("rejected", "written")})
+        self._checkpoint.totals = dict(self._totals + Counter(self._checkpoint.totals))
+        self._checkpoint.pulse = self._pulse()
         self._publisher.retire()
         self._journal.commit(self._checkpoint.as_progress())
         self._job.counts += self._counts
         self._job.failed_casts.add(self._spans.failed_casts.take())
+        if self._counts["spans"]:
+            self._patience.progressed()
         self._counts.clear()
-        self._patience.progressed()
+        self._totals.clear()
         self._publisher.release()
         self._committed_at = time.monotonic()

@@ -3,12 +3,13 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 
 log = logging.getLogger("pigstream")
 
 GRACE_SECONDS = 10
 """How long a job that is told to stop may go on finishing its work."""
-_FIRST_MENTION, _RAREST_MENTION = 5.0, 600.0
+_FIRST_MENTION, _RAREST_MENTION = 5000, 600_000
 
 
 class GaveUp(Exception):
@@ -16,18 +17,18 @@ class GaveUp(Exception):
 
 
 class Patience:
-    def __init__(self, stopping: threading.Event) -> None:
-        self._stopping = stopping
+    def __init__(self, stopping: threading.Event, now: Callable[[], int]) -> None:
+        self._stopping, self._now = stopping, now
         self._deadline: float | None = None
         self.progressed()
 
     def progressed(self) -> None:
-        self._since, self._silence = time.monotonic(), _FIRST_MENTION
+        self._since, self._silence = self._now(), _FIRST_MENTION
 
     def mention(self, waiting_for: str) -> None:
-        """Ever more seldom, for as long as nothing is committed."""
-        if time.monotonic() - self._since > self._silence:
-            self._since, self._silence = time.monotonic(), min(3 * self._silence, _RAREST_MENTION)
+        """Ever more seldom, for as long as no batch runs."""
+        if abs(self._now() - self._since) > self._silence:
+            self._since, self._silence = self._now(), min(3 * self._silence, _RAREST_MENTION)
             log.info("%s", waiting_for)
 
     def check(self, doing: str) -> None:

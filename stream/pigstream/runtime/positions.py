@@ -4,6 +4,7 @@ Rows of batches that are still open are not stored. A commit records which batch
 given, and a restart reads them again. So an edited script sees them as they came.
 """
 
+import logging
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -13,12 +14,14 @@ import polars as pl
 from msgspec.structs import replace
 
 from pigstate.journal import Journal
-from pigstream.model.connectors import Extent, Stream
+from pigstream.model.connectors import Changing, Extent, Stream
 from pigstream.model.errors import JobError, located
 from pigstream.plan.graph import Plan
 from pigstream.runtime.checkpoint import Checkpoint
 from pigstream.topology.lanes import RUNS, Cursor, Lane
 from pigstream.topology.tasks import Report
+
+log = logging.getLogger("pigstream")
 
 WATCH_SECONDS = 5
 _SERIES = "open"
@@ -75,28 +78,77 @@ class Positions:
         """Live lanes are read no further than `stops`, if that is given."""
         self._journal, self._checkpoint = journal, checkpoint
         self._runs = [pl.DataFrame(schema=RUNS), *map(journal.load, journal.blobs(_SERIES))]
-        stored = pl.concat(self._runs).partition_by("lane", as_dict=True)
+        self._stored = pl.concat(self._runs).partition_by("lane", as_dict=True)
         self.lanes: dict[str, Lane] = {}
         self._finished: set[str] = set()  # files that are read, but not yet all committed
+        self._left: set[str] = set()  # partitions that are gone, but not yet all committed
         loaded: Counter[str] = Counter()
         for number, source in enumerate(sources(plan)):
-            loaded.update(extents[number].keys())
-            names = {p: p if loaded[p] == 1 else f"{p} ({loaded[p]})" for p in extents[number]}
-            self._join(source, names, extents[number])
-            for partition, name in names.items():
-                cursor, extent = checkpoint.cursors[name], extents[number][partition]
-                runs = stored.get((name,), self._runs[0])
-                start = runs["offset"][0] if runs.height else cursor.offset
-                with located(plan.streams[number].origin.place):
-                    _check(name, cursor, start, extent)
-                stop = None if source.timing.live else extent.end
-                if stops is not None and source.timing.live:
-                    stop = max(cursor.offset, stops[number].get(partition, extent).end)
-                backlog = (extent.end - start) * extent.rows_per_offset
-                self.lanes[name] = Lane(
-                    name, partition, number, source.timing, cursor, start, stop, runs, backlog
-                )
+            found = dict(extents[number])
+            loaded.update(found.keys())
+            names = {p: p if loaded[p] == 1 else f"{p} ({loaded[p]})" for p in found}
+            with located(plan.streams[number].origin.place):
+                if isinstance(source, Changing):
+                    self._join_changing(source, names, found)
+                else:
+                    self._join(source, names, found)
+                for partition, name in names.items():
+                    extent = found[partition]
+                    stop = None if source.timing.live else extent.end
+                    if stops is not None and source.timing.live:
+                        stop = stops[number].setdefault(partition, extent).end
+                    self.lanes[name] = self._lane(name, partition, number, source, extent, stop)
         checkpoint.cursors = {name: replace(cursor) for name, cursor in checkpoint.cursors.items()}
+        if checkpoint.rows:
+            self._runs = self._runs[:1]
+
+    def _lane(
+        self,
+        name: str,
+        partition: str,
+        number: int,
+        source: Stream,
+        extent: Extent,
+        stop: int | None,
+    ) -> Lane:
+        cursor, live = self._checkpoint.cursors[name], source.timing.live
+        runs = self._stored.get((name,), self._runs[0])
+        start = runs["offset"][0] if runs.height and live else cursor.offset
+        _check(name, cursor, start, extent)
+        stop = None if stop is None else max(cursor.offset, stop)
+        if self._checkpoint.rows and runs.height:  # the open batch is simply cut again
+            cursor.offset, cursor.row = start, 0 if live else runs["offset"][0]
+        backlog = (extent.end - start) * extent.rows_per_offset
+        return Lane(name, partition, number, source.timing, cursor, start, stop, runs, backlog)
+
+    def _join_changing(
+        self, source: Changing, names: dict[str, str], extents: dict[str, Extent]
+    ) -> None:
+        """As `_join`. It adds the partitions that the stream has now to `names` and `extents`."""
+        assert isinstance(source, Stream)
+        cursors, (parent,) = self._checkpoint.cursors, names.values()
+        known = {name: c.identity for name, c in cursors.items() if c.parent == parent}
+        found = source.find(known if parent in cursors else None)
+        for name in sorted(known.keys() - found.keys()):
+            if (runs := self._stored.get((name,))) is not None:
+                lost = f"{name} is gone or was cut short, with the rows of open batches in it "
+                lost += f"(from offset {runs['offset'][0]})"
+                if not source.may_lose:
+                    raise JobError(lost, "put it back, or add 'lost=skip' to go on without them")
+                log.warning("%s; going on without them", lost)
+                self._runs = [runs.filter(pl.col("lane") != name) for runs in self._runs]
+            self._forget(name)
+        names |= {name: name for name in found}
+        extents |= found
+        self._join(source, names, extents)
+        for name, extent in found.items():
+            cursors[name].identity, cursors[name].parent = extent.identity, parent
+
+    def _forget(self, name: str) -> None:
+        checkpoint = self._checkpoint
+        times = (checkpoint.departed, checkpoint.cursors.pop(name).newest)
+        checkpoint.departed = max((time for time in times if time is not None), default=None)
+        self.lanes.pop(name, None)
 
     def _join(self, source: Stream, names: dict[str, str], extents: dict[str, Extent]) -> None:
         """Give a cursor to each lane that has none."""
@@ -109,6 +161,8 @@ class Positions:
                 continue
             extent = extents[partition]
             cursor = cursors[name] = Cursor(extent.identity, extent.first)
+            if self._checkpoint.rows and not source.timing.live:
+                continue
             if not source.timing.timed:
                 cursor.floor, cursor.newest = next_file, next_file * self._checkpoint.interval
                 next_file += 1
@@ -122,8 +176,15 @@ class Positions:
         self._runs += report.runs
         if len(self._runs) > 1000:
             self._runs = [self._joined_runs()]
+        for lane in report.joined:
+            self.lanes[lane.name], self._checkpoint.cursors[lane.name] = lane, replace(lane.cursor)
+        self._left.update(report.left)
         for name, progress in report.lanes.items():
             cursor, lane = self._checkpoint.cursors[name], self.lanes[name]
+            cursor.identity = progress.identity or cursor.identity
+            cursor.counted = max(cursor.counted, progress.placed)
+            if self._checkpoint.rows and not lane.timing.live:
+                cursor.row = max(cursor.row, progress.placed)
             if lane.timing.live:
                 cursor.offset, cursor.newest = max(cursor.offset, progress.offset), progress.newest
             elif progress.offset == lane.stop:
@@ -141,6 +202,9 @@ class Positions:
             if cursor.newest is None or (next is not None and cursor.newest // interval < next):
                 cursor.offset = self.lanes[name].stop or 0
                 self._finished.remove(name)
+        for name in self._left.difference(runs["lane"]) if self._left else ():
+            self._left.remove(name)
+            self._forget(name)
         self._runs = [runs]
         for blob in self._journal.blobs(_SERIES):
             self._journal.drop(blob)

@@ -6,14 +6,16 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Protocol
 
 from pigstream.model.errors import Fault
 from pigstream.runtime.program import Program
+from pigstream.runtime.settings import wall_clock
 from pigstream.runtime.wire import receive, send
 from pigstream.topology.bolts import Topology
+from pigstream.topology.counting import Cutter
 from pigstream.topology.tasks import Assignment, Orders, ReadTask, Report
 
 
@@ -30,15 +32,26 @@ def cores() -> int:
 
 
 class Inline:
-    def __init__(self, topology: Topology, assignments: Sequence[Assignment]) -> None:
-        self._tasks = [ReadTask(topology, assignment) for assignment in assignments]
+    def __init__(
+        self,
+        topology: Topology,
+        assignments: Sequence[Assignment],
+        now: Callable[[], int] = wall_clock,
+        cutter: Cutter | None = None,
+    ) -> None:
+        self._tasks = [ReadTask(topology, assignment, now, cutter) for assignment in assignments]
+        self._counting = cutter is not None
 
     @property
     def finished(self) -> bool:
         return all(task.finished for task in self._tasks)
 
     def poll(self, orders: Orders) -> list[Report]:
-        return [task.run(orders) for task in self._tasks if not task.finished]
+        tasks = [task for task in self._tasks if not task.finished]
+        if self._counting:  # bounded sources take turns, so that every run cuts them alike
+            waiting = [task for task in tasks if not task.timing.live][1:]
+            tasks = [task for task in tasks if task not in waiting]
+        return [task.run(orders) for task in tasks]
 
     def close(self) -> None:
         for task in self._tasks:

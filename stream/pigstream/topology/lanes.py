@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from pigstate.batches import Ints, run_starts
 from pigstream.model.connectors import Timing
+from pigstream.topology.counting import Cutter
 from pigstream.topology.stamping import NO_TIME, stamp
 
 Flags = NDArray[np.bool_]
@@ -28,6 +29,12 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     """Rows before this offset predate the lane's joining the job, so may predate its batches."""
     floor: int | None = None
     """For bounded input: the oldest batch that was open when the file was first seen."""
+    row: int = 0
+    """For bounded input that is cut by count: rows before this one have their batches."""
+    counted: int = 0
+    """Rows before this one are in the job's totals, however often they are read again."""
+    parent: str | None = None
+    """For a partition that comes and goes: the lane that stands for its stream."""
 
 
 @dataclass(frozen=True)
@@ -57,16 +64,25 @@ class Placed:
 
     batches: Ints
     late: Flags
-    missed: int = 0
+    missed: Flags
     """Rows whose own batch had closed."""
     runs: pl.DataFrame | None = None
+    uncounted: int = 0
+    """The first of these rows that no earlier run has counted."""
+
+    @classmethod
+    def on_time(cls, batches: Ints) -> "Placed":
+        return cls(batches, np.zeros(len(batches), bool), np.zeros(len(batches), bool))
 
 
 @dataclass
 class Placer:
     lane: Lane
     interval: int
+    cutter: Cutter | None = None
     newest: int | None = field(init=False)
+    placed: int = 0
+    """Just past the last row placed: an offset, or for bounded input a count of rows."""
 
     def __post_init__(self) -> None:
         self.newest = self.lane.cursor.newest
@@ -75,8 +91,33 @@ class Placer:
         self, offsets: Ints, times: Ints, *, floor: int | None, now: int, caught_up: bool
     ) -> Placed:
         """`floor` is the oldest open batch."""
-        if not self.lane.timing.live:
-            return self._bounded(times)
+        if not self.lane.timing.live:  # its rows may share a line
+            offsets = np.arange(self.placed, self.placed + len(offsets))
+        if self.cutter:
+            placed = self._by_count(offsets, self.cutter)
+        elif self.lane.timing.live:
+            placed = self._resumed(offsets, times, floor, now, caught_up)
+        else:
+            placed = self._bounded(times)
+        if count := len(placed.batches):
+            self.placed = int(offsets[count - 1]) + 1
+            placed.uncounted = int(np.searchsorted(offsets, self.lane.cursor.counted))
+        return placed
+
+    def _by_count(self, offsets: Ints, cutter: Cutter) -> Placed:
+        """A file is read again from its start. Its committed rows get a batch long past."""
+        committed = int(np.searchsorted(offsets, self.lane.cursor.row))
+        batches = cutter.take(len(offsets) - committed)
+        placed = Placed.on_time(np.r_[np.full(committed, -1), batches])
+        if len(batches):
+            self.newest = int(batches[-1]) * self.interval
+            placed.runs = self._runs(offsets[committed:], batches, placed.late[committed:])
+        return placed
+
+    def _resumed(
+        self, offsets: Ints, times: Ints, floor: int | None, now: int, caught_up: bool
+    ) -> Placed:
+        """Rows that are read again go where they went before."""
         again = int(np.searchsorted(offsets, self.lane.cursor.offset))
         placed = self._live(offsets[again:], times[again:], floor, now, caught_up)
         if again:
@@ -85,6 +126,7 @@ class Placer:
             ]
             placed.batches = np.r_[runs["batch"].to_numpy(), placed.batches]
             placed.late = np.r_[runs["late"].to_numpy(), placed.late]
+            placed.missed = np.r_[np.zeros(again, bool), placed.missed]
         return placed
 
     def _live(
@@ -100,33 +142,35 @@ class Placer:
             fallback=now if floor is None else floor * self.interval,
         )
         self.newest = stamped.newest
-        placed = Placed(stamped.times // self.interval, stamped.late)
+        placed = Placed(stamped.times // self.interval, stamped.late, np.zeros_like(stamped.late))
         if not len(placed.batches):
             return placed
         if floor is not None and placed.batches.min() < floor:
             missed = (placed.batches < floor) & (
                 offsets[: len(placed.batches)] >= self.lane.cursor.history
             )
-            placed.batches[missed], placed.missed = floor, int(missed.sum())
-        rejected = placed.late & timing.reject_late
-        starts = run_starts(placed.batches * 2 + rejected)
+            placed.batches[missed], placed.missed = floor, missed
+        placed.runs = self._runs(offsets, placed.batches, placed.late & timing.reject_late)
+        return placed
+
+    def _runs(self, offsets: Ints, batches: Ints, rejected: Flags) -> pl.DataFrame:
+        starts = run_starts(batches * 2 + rejected)
         columns = [
             [self.lane.name] * len(starts),
             offsets[starts],
-            placed.batches[starts],
+            batches[starts],
             rejected[starts],
         ]
-        placed.runs = pl.DataFrame(columns, schema=RUNS, orient="col")
-        return placed
+        return pl.DataFrame(columns, schema=RUNS, orient="col")
 
     def _bounded(self, times: Ints) -> Placed:
         """A row's batch depends on nothing but the row, so a replay needs no record of it."""
         floor = self.lane.cursor.floor
         timed = times != NO_TIME
         batches = np.where(timed, times // self.interval, NO_TIME if floor is None else floor)
-        placed = Placed(batches, np.zeros(len(times), bool))
+        placed = Placed.on_time(batches)
         if floor is not None:
-            placed.missed = int((batches < floor).sum())
+            placed.missed = batches < floor
             np.maximum(batches, floor, out=batches)
         if len(batches) and (last := int(batches.max())) != NO_TIME:
             self.newest = max(last * self.interval, NO_TIME if self.newest is None else self.newest)

@@ -11,13 +11,14 @@ import polars as pl
 from pigstate import BATCH, batches
 from pigstream.functions.failed_casts import FailedCast
 from pigstream.functions.nested import pack
-from pigstream.model.connectors import ERROR, OFFSET, PARTITION, TIME, Chunk, Stream
+from pigstream.model.connectors import ERROR, OFFSET, PARTITION, TIME, Changing, Chunk, Stream
 from pigstream.model.errors import located
 from pigstream.operators.scope import Scope
 from pigstream.plan.nodes import ARRIVAL
 from pigstream.topology.bolts import Topology
+from pigstream.topology.counting import Cutter
 from pigstream.topology.flow import Flow
-from pigstream.topology.lanes import Lane, Placer
+from pigstream.topology.lanes import RUNS, Cursor, Lane, Placer
 from pigstream.topology.rejects import Rejects
 from pigstream.topology.stamping import NO_TIME
 
@@ -25,10 +26,6 @@ from pigstream.topology.stamping import NO_TIME
 # slow UDF still commits often and stops when it is told to.
 FIRST_CHUNK_ROWS, MOST_CHUNK_ROWS, CHUNK_SECONDS = 1000, 250_000, 0.5
 LARGE_BATCH_ROWS = 40_000
-
-
-def wall_clock() -> int:
-    return time.time_ns() // 1_000_000
 
 
 @dataclass(frozen=True)
@@ -56,6 +53,10 @@ class Progress:
     """A wall-clock time such that every row written before it has been reported."""
     floor: int | None
     """The floor that the lane has been told of."""
+    placed: int = 0
+    """As `Placer.placed`."""
+    identity: str | None = None
+    """If it may have changed."""
 
 
 @dataclass
@@ -70,26 +71,42 @@ class Report:
     backlog: int = 0
     rows: pl.DataFrame | None = None
     """BATCH, once for each batch that got a row, whatever the bolts then made of it."""
+    totals: Counter[str] = field(default_factory=Counter)
+    """As `counts`, but without the rows that an earlier run has counted."""
+    joined: list[Lane] = field(default_factory=list)
+    left: list[str] = field(default_factory=list)
+    cutter: Cutter | None = None
+    """As it stands after these rows."""
 
 
 class ReadTask:
     def __init__(
-        self, topology: Topology, assignment: Assignment, now: Callable[[], int] = wall_clock
+        self,
+        topology: Topology,
+        assignment: Assignment,
+        now: Callable[[], int],
+        cutter: Cutter | None = None,
     ) -> None:
         self._topology, self._first_open, self._now = topology, assignment.first_open, now
-        lanes = assignment.lanes
+        lanes, self._cutter = assignment.lanes, cutter
+        self._first_lane, self.timing = lanes[0], lanes[0].timing
         self._load = topology.plan.streams[lanes[0].stream]
-        self._timing = lanes[0].timing
-        self._placers = {lane.partition: Placer(lane, topology.plan.interval) for lane in lanes}
+        self._placers = {lane.partition: self._placer(lane) for lane in lanes}
+        self._positions = {lane.partition: lane.start for lane in lanes}
         self._unfinished = set(self._placers)
         self._rejects = Rejects(assignment.tolerated_rejects)
-        self._held: pl.DataFrame | None = None  # rows whose time awaits a second opinion
         self._limit = FIRST_CHUNK_ROWS
+        self._held: dict[str, pl.DataFrame] = {}  # rows whose time awaits a second opinion
         self._held_since: dict[str, int] = {}
-        assert isinstance(self._load.source, Stream)
-        starts = {lane.partition: lane.start for lane in lanes}
+        source, wanted = self._load.source, self._rejects.wanted(self._load)
+        starts = dict(self._positions)
         stops = {lane.partition: lane.stop for lane in lanes if lane.stop is not None}
-        self._reader = self._load.source.open(self._rejects.wanted(self._load), starts, stops)
+        assert isinstance(source, Stream)
+        if isinstance(source, Changing):
+            identities = {lane.partition: lane.cursor.identity for lane in lanes}
+            self._reader = source.follow(wanted, identities, starts, stops, now)
+        else:
+            self._reader = source.open(wanted, starts, stops)
 
     @property
     def finished(self) -> bool:
@@ -103,44 +120,85 @@ class ReadTask:
         with located(self._load.origin.place):
             chunk = self._reader.read(self._limit, paused)
         report = Report(counts=Counter(tombstones=chunk.tombstones), backlog=chunk.backlog)
+        report.joined = [self._join(partition) for partition in chunk.joined]
+        self._positions |= chunk.positions
         self._unfinished -= {
             partition
             for partition, offset in chunk.positions.items()
             if (stop := self._placers[partition].lane.stop) is not None and offset >= stop
         }
-        held: dict[str, int] = {}
-        if frames := [frame for frame in (self._held, chunk.rows) if frame is not None]:
-            rows, held = self._place(pl.concat(frames), chunk, orders.floor, report)
+        self._unfinished.difference_update(chunk.left)
+        if self._cutter:
+            self._cutter.close_before(orders.floor)
+        moved = dict.fromkeys([*chunk.positions, *self._held])
+        if (rows := self._with_held(chunk)) is not None:
+            rows = self._place(rows, chunk, orders.floor, report)
             if rows.height:
                 began = time.monotonic()
                 self._process(rows, chunk, report)
                 in_time = rows.height * CHUNK_SECONDS / max(time.monotonic() - began, 1e-6)
                 self._limit = int(max(10, min(in_time, 4 * self._limit, MOST_CHUNK_ROWS)))
-        for partition, offset in chunk.positions.items():
-            placer = self._placers[partition]
-            caught_up = None if partition in held else chunk.caught_up.get(partition)
-            progress = Progress(held.get(partition, offset), placer.newest, caught_up, orders.floor)
-            report.lanes[placer.lane.name] = progress
+        for partition in moved:
+            placer, held = self._placers[partition], self._held.get(partition)
+            report.lanes[placer.lane.name] = Progress(
+                self._positions[partition] if held is None else held[OFFSET][0],
+                placer.newest,
+                chunk.caught_up.get(partition) if held is None else None,
+                orders.floor,
+                placer.placed,
+                chunk.identities.get(partition),
+            )
+        for partition in chunk.left:
+            report.left.append(self._placers.pop(partition).lane.name)
+            del self._positions[partition]
+        report.cutter = self._cutter and replace(self._cutter)
         return report
+
+    def _placer(self, lane: Lane) -> Placer:
+        return Placer(lane, self._topology.plan.interval, self._cutter)
+
+    def _join(self, partition: str) -> Lane:
+        parent = self._first_lane
+        cursor, runs = Cursor("", 0, parent=parent.name), pl.DataFrame(schema=RUNS)
+        lane = Lane(partition, partition, parent.stream, parent.timing, cursor, 0, None, runs)
+        self._placers[partition] = self._placer(lane)
+        self._unfinished.add(partition)
+        return lane
+
+    def _with_held(self, chunk: Chunk) -> pl.DataFrame | None:
+        """The chunk's rows, after those that wait. Their partitions are added to the chunk's."""
+        rows = chunk.rows
+        if rows is not None and self.timing.live and TIME not in rows.columns:
+            rows = rows.with_columns(pl.lit(self._now(), pl.Int64).alias(TIME))
+        if not self._held:
+            return rows
+        chunk.partitions = names = list(dict.fromkeys([*chunk.partitions, *self._held]))
+        frames = [
+            held.with_columns(pl.lit(names.index(partition), pl.Int64).alias(PARTITION))
+            for partition, held in self._held.items()
+        ]
+        frames += [] if rows is None else [rows]
+        self._held = {}
+        return pl.concat(frame.select(frames[0].columns) for frame in frames)
 
     def _place(
         self, rows: pl.DataFrame, chunk: Chunk, floor: int | None, report: Report
-    ) -> tuple[pl.DataFrame, dict[str, int]]:
-        """The rows that now have a BATCH, and the first offset of each lane's rows that wait."""
+    ) -> pl.DataFrame:
+        """The rows that now have a BATCH. The others are held."""
         partitions, offsets = rows[PARTITION].to_numpy(), rows[OFFSET].to_numpy()
         timed = TIME in rows.columns
         times = rows[TIME].fill_null(NO_TIME).to_numpy() if timed else np.full(rows.height, NO_TIME)
         numbers = np.empty(rows.height, np.int64)
-        late, waiting = np.zeros(rows.height, bool), np.zeros(rows.height, bool)
-        now, held = self._now(), {}
+        late, missed, waiting, new = np.zeros((4, rows.height), bool)
+        now = self._now()
 
         order = batches.order(partitions)
         order = np.arange(rows.height) if order is None else order
         for own in np.split(order, batches.run_starts(partitions[order])[1:]) if len(order) else ():
             partition = chunk.partitions[partitions[own[0]]]
-            confirmed = chunk.caught_up.get(partition, NO_TIME) >= self._held_since.get(
-                partition, now
-            )
+            # If the wall clock has stepped back since, so has the time to wait for.
+            held_since = min(self._held_since.get(partition, now), now)
+            confirmed = chunk.caught_up.get(partition, NO_TIME) >= held_since
             placed = self._placers[partition].place(
                 offsets[own],
                 times[own],
@@ -149,29 +207,29 @@ class ReadTask:
                 caught_up=confirmed or partition not in self._unfinished,
             )
             done, rest = np.split(own, [len(placed.batches)])
-            numbers[done], late[done], waiting[rest] = placed.batches, placed.late, True
-            if len(done):
-                self._held_since.pop(partition, None)
+            numbers[done], late[done], missed[done] = placed.batches, placed.late, placed.missed
+            new[done[placed.uncounted :]], waiting[rest] = True, True
+            self._held_since.pop(partition, None)
             if len(rest):
-                held[partition] = int(offsets[rest[0]])
-                self._held_since.setdefault(partition, now)
-            report.counts["missed"] += placed.missed
+                self._held[partition] = rows[rest]
+                self._held_since[partition] = now if len(done) else held_since
             report.runs += [] if placed.runs is None else [placed.runs]
 
-        self._held = rows.filter(waiting) if held else None
         rows = rows.with_columns(pl.Series(BATCH, numbers))
-        if self._timing.reject_late:
+        if self.timing.reject_late:
             reason = pl.when(pl.Series(late)).then(pl.lit("the row is late"))
             rows = rows.with_columns(pl.col(ERROR).fill_null(reason))
         wanted = ~waiting if self._first_open is None else ~waiting & (numbers >= self._first_open)
-        report.counts.update(read=int(wanted.sum()), late=int((late & wanted).sum()))
-        return rows if wanted.all() else rows.filter(wanted), held
+        for counts, mask in ((report.counts, wanted), (report.totals, wanted & new)):
+            flags = {"read": mask, "late": late & mask, "missed": missed & mask}
+            counts.update({name: int(np.count_nonzero(each)) for name, each in flags.items()})
+        return rows if wanted.all() else rows.filter(wanted)
 
     def _process(self, rows: pl.DataFrame, chunk: Chunk, report: Report) -> None:
         scope = Scope.span(None, rows.height)
         report.rows = rows.select(pl.col(BATCH).unique()).filter(pl.col(BATCH) != NO_TIME)
         partition = pl.lit(pl.Series(chunk.partitions)).gather(pl.col(PARTITION))
-        unit = " offset " if self._timing.live else ":"
+        unit = " offset " if self.timing.live else ":"
         origin = pl.concat_str(partition, pl.col(OFFSET), separator=unit)
         rows = self._rejects.sift(self._load, rows, scope, origin)
         if self._load.arrival:

@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from pigstream.connectors.decoding import Decoder
+from pigstream.connectors.files.followed import FollowedFiles
 from pigstream.connectors.files.stream import FileStream
 from pigstream.connectors.files.table import FileTable, TextTable
 from pigstream.connectors.formats import FORMAT_OPTIONS
@@ -26,6 +27,11 @@ class LoadedStream(FileStream):
         return self.own
 
 
+@dataclass(frozen=True, kw_only=True)
+class FollowedLoadedStream(LoadedStream, FollowedFiles):
+    pass
+
+
 def stream_of(
     table: FileTable, declared: Sequence[Member], options: Mapping[str, str], interval: int | None
 ) -> LoadedStream:
@@ -39,7 +45,8 @@ def stream_of(
         raise ScriptError("time= needs a schema here", "name the fields with AS")
     decoder = Decoder(options, members if is_ragged(declared) else declared, live=False)
     decoder.format = _Loaded(table, members)
-    return LoadedStream(table.location, decoder, interval, own=own)
+    kind = FollowedLoadedStream if decoder.timing.live else LoadedStream
+    return kind(table.location, decoder, interval, own=own)
 
 
 @dataclass

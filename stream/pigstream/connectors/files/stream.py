@@ -12,7 +12,7 @@ from pigstream.model.errors import JobError
 
 CHUNK_BYTES = 16 << 20
 BLOCK_BYTES = 4 << 20
-_BYTES_IN_A_ROW = 50  # a guess, for saying how much is left
+BYTES_IN_A_ROW = 50  # a guess, for saying how much is left
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class FileStream:
                     hint = "a stream must be able to read it again"
                     raise JobError(f"{file} is not a regular file", hint)
                 size = file.stat().st_size
-            extents[str(file)] = Extent(f"{size} bytes", 0, size, 1 / _BYTES_IN_A_ROW)
+            extents[str(file)] = Extent(f"{size} bytes", 0, size, 1 / BYTES_IN_A_ROW)
         return extents
 
     def open(
@@ -78,7 +78,7 @@ class FileReader:
             if size >= CHUNK_BYTES or self._room <= 0:
                 break
         rows = pl.concat(frames) if frames else None
-        return Chunk(list(positions), rows, positions, backlog=self._unread // _BYTES_IN_A_ROW)
+        return Chunk(list(positions), rows, positions, backlog=self._unread // BYTES_IN_A_ROW)
 
     def close(self) -> None:
         self._pieces.close()
@@ -91,7 +91,7 @@ class FileReader:
             ):
                 while rows.height:
                     some, rows = rows[: self._room], rows[self._room :]
-                    step = min(some.height * _BYTES_IN_A_ROW, size - 1 - position)
+                    step = min(some.height * BYTES_IN_A_ROW, size - 1 - position)
                     position, self._unread = position + step, self._unread - step
                     yield _Piece(name, some, position)
             if size:

@@ -1,11 +1,12 @@
 """LOAD from a connector, and the batch interval that the script and its sources ask for."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from pigstream.functions.casts.checked import checked_cast
 from pigstream.language import syntax as s
 from pigstream.model.connectors import Connectors, Described, Stream, Table, Wanted
-from pigstream.model.errors import ScriptError, located, suggest, unsupported
+from pigstream.model.errors import ScriptError, located, suggest
 from pigstream.model.options import format_duration, parse_duration
 from pigstream.model.types import Atom, Field, Member, Ragged, members_of
 from pigstream.plan import expressions as e
@@ -14,6 +15,7 @@ from pigstream.plan.binder.steps import ALWAYS, Steps
 from pigstream.plan.nodes import Load
 
 DEFAULT_INTERVAL = 1000
+MOST_BATCH_ROWS = 10**12
 
 
 def _members(syntax: s.Load) -> list[Member]:
@@ -69,7 +71,7 @@ def batch_interval(settings: Sequence[s.Set], sources: Mapping[s.Load, Stream | 
                 if not (interval := parse_duration(setting.value)):
                     raise ScriptError("the batch interval cannot be 0")
             elif setting.key.lower().startswith("batch") and setting.key != "batch.rows":
-                hint = suggest(setting.key, ["batch.interval"])
+                hint = suggest(setting.key, ["batch.interval", "batch.rows"])
                 raise ScriptError(f"unknown setting {setting.key}", hint)
     for load, source in sources.items():
         if isinstance(source, Stream) and source.interval:
@@ -82,7 +84,15 @@ def batch_interval(settings: Sequence[s.Set], sources: Mapping[s.Load, Stream | 
 
 
 def batch_rows(settings: Sequence[s.Set], sources: Mapping[s.Load, Stream | Table]) -> int | None:
-    for setting in settings:
-        if setting.key == "batch.rows":
-            raise unsupported("batch.rows", setting.place)
-    return None
+    if not (given := [setting for setting in settings if setting.key == "batch.rows"]):
+        return None
+    text, place = given[-1].value.strip(), given[-1].place
+    if not re.fullmatch("[0-9]{1,13}", text) or not 0 < int(text) <= MOST_BATCH_ROWS:
+        hint = f"write a whole number from 1 to {MOST_BATCH_ROWS:,}, as in SET batch.rows 1000;"
+        raise ScriptError(f"batch.rows cannot be {text!r}", hint, place)
+    if any(setting.key == "batch.interval" for setting in settings) or any(
+        isinstance(source, Stream) and source.interval for source in sources.values()
+    ):
+        hint = "remove batch.rows, or else batch.interval and KafkaEmitter's seconds"
+        raise ScriptError("batches are cut by rows or by an interval, not both", hint, place)
+    return int(text)
