@@ -17,6 +17,7 @@ from pigstream.cli.options import (
     parameters,
 )
 from pigstream.cli.process import stop_on_signals, version
+from pigstream.cli.status import status
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -171,3 +172,6 @@ def rejects(
             print(json.dumps(row | exact))
         else:
             print(describe_reject(row))
+
+
+app.command()(status)
