@@ -21,6 +21,7 @@ lint: .venv/ready
 benchmark: .venv/ready
 	.venv/bin/python -m benchmarks.throughput
 	.venv/bin/python -m benchmarks.window_cost
+	.venv/bin/python -m benchmarks.stores
 
 clean:
 	rm -rf .venv .venv-demo

@@ -25,15 +25,15 @@ class Backlog:
         self.topic = self.broker.topic(workloads.PARTITIONS)
         self.broker.send(self.topic, self.records.iter_rows())
 
-    def seconds(self, engine, expected, *parameters):
+    def seconds(self, engine, expected, *parameters, state=None):
         sink, address = self.broker.topic(workloads.PARTITIONS), self.broker.address
-        with tempfile.TemporaryDirectory() as state:
+        with tempfile.TemporaryDirectory() as folder:
             if engine == "by hand":
                 command = ["benchmarks.by_hand", self.job, address, self.topic, sink]
                 command.append(str(self.records.height))
             else:
                 command = ["pigstream", "run", HERE / f"jobs/{self.job}.pig", "--kafka", address]
-                command += ["--state", state, "--until-caught-up"]
+                command += ["--state", state or folder, "--until-caught-up"]
                 command += [f"-p{p}" for p in (f"source={self.topic}", f"sink={sink}", *parameters)]
             start = time.perf_counter()
             done = subprocess.run([sys.executable, "-m", *command], cwd=HERE.parent, stderr=-1)

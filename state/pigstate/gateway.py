@@ -2,12 +2,12 @@
 
 import socket
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeVar
-from urllib.parse import parse_qsl, unquote, urlsplit
 
+from pigstate.address import CHOICES, Address
 from pigstate.errors import StateError, Unavailable
 
 try:
@@ -18,15 +18,12 @@ except ImportError:
 
 import Hbase_thrift as thrift  # happybase makes this module as it is imported
 
-__all__ = ["CALL_BYTES", "Address", "Gateway", "Refused", "thrift"]
+__all__ = ["Gateway", "Refused", "thrift"]
 
-CALL_BYTES = 1_700_000
-"""The most to send in one call. A framed gateway takes 2 MB."""
 START_SECONDS = 5.0
 CALL_SECONDS = 20.0
 RETRY_SECONDS = 10.0
 
-_CHOICES = {"transport": ("buffered", "framed"), "protocol": ("binary", "compact")}
 _FOR_GOOD = (
     "TableNotFoundException",
     "TableNotEnabledException",
@@ -41,38 +38,6 @@ T = TypeVar("T")
 
 class Refused(StateError):
     """HBase understood a call, and will never carry it out."""
-
-
-@dataclass(frozen=True)
-class Address:
-    """`[hbase://]HOST[:PORT][/FOLDER][?transport=framed&protocol=compact&table=NAME]`."""
-
-    host: str
-    port: int
-    folder: str = ""
-    transport: str = "buffered"
-    protocol: str = "binary"
-    table: str = "pigstream"
-
-    @classmethod
-    def parse(cls, text: str) -> "Address":
-        if "@" in text:  # and the text, which may hold a password, is not shown
-            raise StateError("the address of HBase's Thrift gateway takes no user or password")
-        try:
-            url = urlsplit(text if "://" in text else f"hbase://{text}")
-            port, options = url.port, dict(parse_qsl(url.query, strict_parsing=True))
-            if url.scheme != "hbase" or not url.hostname or url.fragment or port == 0:
-                raise ValueError(text)
-        except ValueError:
-            raise StateError(f"{text} is not of the form hbase://HOST:PORT") from None
-        for key, value in options.items():
-            if key != "table" and value not in _CHOICES.get(key, ()):
-                hint = "it takes transport=framed, protocol=compact and table=NAME"
-                raise StateError(f"the address of HBase cannot have {key}={value}\n  hint: {hint}")
-        return cls(url.hostname, port or 9090, unquote(url.path.strip("/")), **options)
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
 class Gateway:
@@ -100,18 +65,17 @@ class Gateway:
         columns: Sequence[bytes],
         rows: int,
         **more: Any,
-    ) -> Iterator[list[Any]]:
+    ) -> Generator[list[Any]]:
         """Pages of TRowResult. After any fault a new scanner starts past the last row seen."""
-        scanner = None
+        scanner: int | None = None
 
-        def next_page(client: Any) -> list[Any]:
+        def next_page(client: Any) -> Any:
             nonlocal scanner
             # A scanner whose reply was lost has moved past rows that never came.
             current, scanner = scanner, None
             if current is not None:
                 with suppress(thrift.IllegalArgument):  # it has expired
-                    page: list[Any] = client.scannerGetList(current, rows)
-                    scanner = current
+                    page, scanner = client.scannerGetList(current, rows), current
                     return page
             scan = thrift.TScan(start, stop or None, columns=columns, caching=rows, **more)
             current = client.scannerOpenWithScan(table, scan, {})
@@ -190,8 +154,8 @@ def _likely_cause(address: Address, error: Exception) -> str:
         probe.sendall(b"srvr")
         if probe.recv(64).lower().startswith(b"zookeeper"):
             return f"that is ZooKeeper's port; give that of {start}"
-    for transport in _CHOICES["transport"]:
-        for protocol in _CHOICES["protocol"]:
+    for transport in CHOICES["transport"]:
+        for protocol in CHOICES["protocol"]:
             if (other := replace(address, transport=transport, protocol=protocol)) != address:
                 with suppress(Exception):
                     _greet(other, 1)

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
+from pigstate.address import CALL_BYTES, Address
 from pigstate.errors import Missing, StateError
-from pigstate.gateway import CALL_BYTES, Address, Gateway, Refused, thrift
+from pigstate.gateway import Gateway, Refused, thrift
 from pigstate.store import in_groups
 
 CELL_BYTES = 512 << 10

@@ -37,6 +37,7 @@ class Journal:
         self._unwritten: dict[str, bytes] = {}
         self._added: dict[str, Blob] = {}
         self._dropped: list[str] = []
+        self._chain: manifests.Chain = {}
         self._garbage: list[str] = []  # dropped since the last deletion
         self._old_garbage: list[str] = []  # and before it
         self._deleted_at = self._swept_at = monotonic()
@@ -189,7 +190,7 @@ class Journal:
             self._head = records.decode_record("the head", self._cell, Head)
 
     def _read_manifests(self) -> None:
-        self._chain: manifests.Chain = manifests.read_chain(self._store, self._head.manifest)
+        self._chain = manifests.read_chain(self._store, self._head.manifest)
         self.progress = self._chain[self._head.manifest].progress if self._head.manifest else {}
         self._series: dict[str, dict[str, Blob]] = defaultdict(dict)
         for blob in manifests.folded(self._chain.values())[0]:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -29,7 +29,8 @@ class SqliteStores:
         self._folder, self._durable = folder, durable
 
     def jobs(self) -> list[str]:
-        names = (file.name.removesuffix(".sqlite") for file in self._folder.glob("*.sqlite"))
+        files = filter(_may_hold_a_job, self._folder.glob("*.sqlite"))
+        names = (file.name.removesuffix(".sqlite") for file in files)
         return sorted(unquote(name, errors="surrogateescape") for name in names)
 
     def open(self, job: str, *, create: bool) -> "SqliteStore":
@@ -106,3 +107,12 @@ class SqliteStore:
 
     def close(self) -> None:
         self._db.close()
+
+
+def _may_hold_a_job(file: Path) -> bool:
+    """Not if it has no head, as after a failed import. Damage is for its reader to report."""
+    try:
+        with closing(SqliteStore(file, create=False)) as store:
+            return store.head() is not None
+    except StateError as error:
+        return "no such table" not in str(error)  # a new job's file, before its tables are made

@@ -20,6 +20,8 @@ from pathlib import Path
 CACHE = Path.home() / ".cache" / "pigstream-jars"
 KAFKA = ["org.apache.kafka:kafka_2.13:4.4.0", "org.slf4j:slf4j-simple:1.7.36"]
 HBASE = ["org.apache.hbase:hbase-thrift:2.6.1"]
+# What Pig's own HBaseStorage needs beside those.
+PIG_HBASE = ["org.apache.hbase:hbase-mapreduce:2.6.1"]
 PIG = [
     "org.apache.pig:pig:0.18.0",
     "org.apache.hadoop:hadoop-client:3.3.6",

@@ -10,7 +10,7 @@ from pigstream.language.script import read_text
 from pigstream.model.errors import ScriptError, suggest
 
 NAME = "pigstream.toml"
-OPTIONS = ("kafka", "state", "name", "processes", "max_rejects")
+OPTIONS = ("kafka", "hbase", "state", "name", "processes", "max_rejects")
 
 
 @dataclass(frozen=True)

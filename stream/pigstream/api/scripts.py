@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from pigstream.api.config import OPTIONS, Config, option, read_config
+from pigstream.connectors.catalog import DEFAULT_HBASE
 from pigstream.language import syntax as s
 from pigstream.language.macros import expand
 from pigstream.language.parameters import substitute
@@ -15,6 +16,7 @@ from pigstream.model.errors import JobError, Place, ScriptError, suggest
 from pigstream.runtime.once import run_once
 from pigstream.runtime.program import Program, Recipe
 from pigstream.runtime.settings import DEFAULT_KAFKA, DEFAULT_STATE, Settings, Until
+from pigstream.runtime.stores import HBASE, scheme_of
 
 StrPath = str | PathLike[str]
 Number = TypeVar("Number", int, float)
@@ -27,11 +29,12 @@ def compile_script(
     properties: Mapping[str, str] | None = None,
     bind: Mapping[str, StrPath] | None = None,
     kafka: str | None = None,
+    hbase: str | None = None,
     config: StrPath | None = None,
 ) -> Program:
     """Check and plan a script. It runs no command, but does load the script's UDF files."""
     text = _substituted(script, params)
-    return _compile(text, properties or {}, bind or {}, kafka, _config(config, text))
+    return _compile(text, properties or {}, bind or {}, kafka, hbase, None, _config(config, text))
 
 
 def run(
@@ -41,6 +44,7 @@ def run(
     properties: Mapping[str, str] | None = None,
     bind: Mapping[str, StrPath] | None = None,
     kafka: str | None = None,
+    hbase: str | None = None,
     state: StrPath | None = None,
     name: str | None = None,
     until_caught_up: bool = False,
@@ -61,7 +65,7 @@ def run(
         raise JobError("--until-caught-up pauses the stream and --drain ends it: choose one")
     text = _substituted(script, params)
     configured = _config(config, text)
-    program = _compile(text, properties or {}, bind or {}, kafka, configured)
+    program = _compile(text, properties or {}, bind or {}, kafka, hbase, state, configured)
 
     def chosen(key: str, given: object) -> str | None:
         return option(key, given, configured, program.settings)
@@ -107,6 +111,8 @@ def _compile(
     properties: Mapping[str, str],
     bind: Mapping[str, StrPath],
     kafka: str | None,
+    hbase: str | None,
+    state: StrPath | None,
     config: Config,
 ) -> Program:
     script = expand(script, properties)
@@ -119,8 +125,13 @@ def _compile(
                 raise ScriptError(f"unknown setting {setting.key}", hint, setting.place)
             ours[setting.key] = setting.value
     kafka = option("kafka", kafka, config, ours) or DEFAULT_KAFKA
+    state = option("state", state, config, ours) or DEFAULT_STATE
+    hbase = option("hbase", hbase, config, ours)
+    hbase = hbase or (state if scheme_of(state) == HBASE else DEFAULT_HBASE)
     binds = {name: fspath(to) for name, to in bind.items()}
-    return Program(Recipe(script, kafka, binds, classes=config.classes, prelude=prelude))
+    return Program(
+        Recipe(script, kafka, binds, classes=config.classes, prelude=prelude, hbase=hbase)
+    )
 
 
 def _number(kind: type[Number], flag: str, text: str | None) -> Number | None:

@@ -1,6 +1,5 @@
 """Opening a stored job, running or stopped, to read it."""
 
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from os import fspath
@@ -13,6 +12,7 @@ from pigstate.store import Store
 from pigstream.api.config import option, read_config
 from pigstream.api.scripts import StrPath
 from pigstream.model.errors import JobError, suggest
+from pigstream.model.scratch import Scratch
 from pigstream.runtime.settings import DEFAULT_STATE
 from pigstream.runtime.stores import stores_at
 
@@ -51,7 +51,7 @@ def open_job(
             yield Journal(store)
             return
         with (
-            tempfile.TemporaryDirectory(prefix="pigstream-") as scratch,
+            Scratch() as scratch,
             closing(SqliteStore(Path(scratch, "copy"), durable=False)) as private,
         ):
             copy(store, private, series)

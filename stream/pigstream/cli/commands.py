@@ -9,6 +9,8 @@ import typer
 from pigstream.cli.options import (
     Binds,
     Config,
+    Format,
+    Job,
     ParameterFiles,
     Parameters,
     Script,
@@ -17,6 +19,7 @@ from pigstream.cli.options import (
     parameters,
 )
 from pigstream.cli.process import stop_on_signals, version
+from pigstream.cli.state import app as state_app
 from pigstream.cli.status import status
 
 app = typer.Typer(
@@ -25,6 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+app.add_typer(state_app, name="state")
 
 
 def _show_version(asked: bool) -> None:
@@ -57,6 +61,14 @@ def run(
             metavar="HOST:PORT",
             envvar="PIGSTREAM_KAFKA",
             help="A Kafka broker. By default, localhost:9092.",
+        ),
+    ] = None,
+    hbase: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT",
+            envvar="PIGSTREAM_HBASE",
+            help="HBaseStorage's Thrift gateway. By default that of --state, or localhost:9090.",
         ),
     ] = None,
     state: State = None,
@@ -103,6 +115,7 @@ def run(
         config=config,
         bind=pairs(bind, "--bind"),
         kafka=kafka,
+        hbase=hbase,
         state=state,
         name=name,
         until_caught_up=until_caught_up,
@@ -153,10 +166,10 @@ def explain(
 
 @app.command()
 def rejects(
-    job: Annotated[str, typer.Argument(help="The job's name.", show_default=False)],
+    job: Job,
     state: State = None,
     config: Config = None,
-    format: Annotated[Literal["text", "json"], typer.Option()] = "text",
+    format: Format = "text",
 ) -> None:
     """List the rows that a job could not decode, compute or write."""
     from pigstream.api.rejects import rejects

@@ -1,13 +1,15 @@
 """The options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from pigstream.language.parameters import read_parameters
 
 Script = Annotated[Path, typer.Argument(help="A Pig Latin script.", show_default=False)]
+Job = Annotated[str, typer.Argument(help="The job's name.", show_default=False)]
+Format = Annotated[Literal["text", "json"], typer.Option()]
 Parameters = Annotated[
     list[str] | None,
     typer.Option("--param", "-p", metavar="NAME=VALUE", help="A value for $NAME in the script."),

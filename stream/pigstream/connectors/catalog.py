@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from pigstream.connectors import plugins
 from pigstream.connectors.console import Console
 from pigstream.connectors.decoding import DECODING_OPTIONS, Decoder
 from pigstream.connectors.files.followed import files_of
@@ -20,25 +21,41 @@ from pigstream.model.types import Member
 _WINDOWS = ("WindowStore", "WindowHbaseStore")  # the planner's own, listed here for suggestions
 _STREAMS = ("KafkaLoader", "KafkaEmitter", "FileStream")
 # Each name's Java packages. Our streaming functions have none, and answer to any.
-_LOADERS = dict.fromkeys((*_STREAMS, *_WINDOWS)) | registry.LOADERS
-_STORERS = dict.fromkeys(("KafkaStorage", *_WINDOWS)) | registry.STORERS
+_HBASE = {"HBaseStorage": ["org.apache.pig.backend.hadoop.hbase"]}
+_LOADERS = dict.fromkeys((*_STREAMS, *_WINDOWS)) | registry.LOADERS | _HBASE
+_STORERS = dict.fromkeys(("KafkaStorage", *_WINDOWS)) | registry.STORERS | _HBASE
 _FILE_OPTIONS = (*DECODING_OPTIONS, "loader")
+
+DEFAULT_HBASE = "localhost:9090"
 
 
 class Catalog:
     def __init__(
-        self, kafka: str, binds: Mapping[str, str], settings: Mapping[str, str] = {}
+        self,
+        kafka: str,
+        binds: Mapping[str, str],
+        settings: Mapping[str, str] = {},
+        hbase: str = DEFAULT_HBASE,
     ) -> None:
         """Each bind maps a location to `PATH[,OPTION...]`. `settings` are the script's SET keys."""
         self._settings = settings
-        self._kafka = kafka
+        self._kafka, self._hbase = kafka, hbase
         self._binds = binds
         self._bindable: list[str] = []
 
     def source(
         self, location: str, function: str, arguments: Sequence[str], schema: Sequence[Member]
     ) -> Stream | Table:
-        function = _spelled(function, _LOADERS, "load")
+        function = _named(function, _LOADERS, plugins.SOURCES, "load")
+        if function not in _LOADERS:
+            added: Stream | Table = plugins.make(
+                plugins.SOURCES, function, location, arguments, schema
+            )
+            return added
+        if function in _HBASE:
+            from pigstream.connectors.hbase.source import HBaseTable
+
+            return HBaseTable(self._hbase, location, arguments, self._settings, schema)
         if function in registry.LOADERS:
             return registry.table(function, location, schema, arguments)
         interval = None
@@ -66,7 +83,15 @@ class Catalog:
         return source.stream(self._kafka, location, decoder, interval, starts_at_end)
 
     def sink(self, location: str, function: str, arguments: Sequence[str]) -> Sink:
-        if (function := _spelled(function, _STORERS, "store")) in registry.STORERS:
+        function = _named(function, _STORERS, plugins.SINKS, "store")
+        if function not in _STORERS:
+            added: Sink = plugins.make(plugins.SINKS, function, location, arguments)
+            return added
+        if function in _HBASE:
+            from pigstream.connectors.hbase.sink import HBaseSink
+
+            return HBaseSink(self._hbase, location, arguments, self._settings)
+        if function in registry.STORERS:
             storer = registry.storer(function, location, arguments, self._settings)
             return (MultiSink if isinstance(storer, MultiStorer) else FolderSink)(location, storer)
         options = parse_options(arguments, (*FORMAT_OPTIONS, "key", "resend"), "KafkaStorage")
@@ -81,10 +106,10 @@ class Catalog:
         return Console(alias)
 
     def has_loader(self, function: str) -> bool:
-        return _found(function, _LOADERS) is not None
+        return bool(_found(function, _LOADERS) or _found(function, _added(plugins.SOURCES)))
 
     def has_storer(self, function: str) -> bool:
-        return _found(function, _STORERS) is not None
+        return bool(_found(function, _STORERS) or _found(function, _added(plugins.SINKS)))
 
     def check_binds(self) -> None:
         """Once the script is bound. A misspelt bind would otherwise send a test to production."""
@@ -116,6 +141,15 @@ def _split_at_loader(arguments: Sequence[str]) -> tuple[Sequence[str], Sequence[
         if "=" in argument and key in DECODING_OPTIONS and key not in FORMAT_OPTIONS:
             raise ScriptError(f"{argument!r} must come before {arguments[end - 1]!r}")
     return arguments[:end], arguments[end:]
+
+
+def _named(function: str, ours: Mapping[str, Sequence[str] | None], group: str, verb: str) -> str:
+    """One of ours, or else one that an entry point adds."""
+    return _found(function, ours) or _spelled(function, {**_added(group), **ours}, verb)
+
+
+def _added(group: str) -> dict[str, None]:
+    return dict.fromkeys(plugins.installed(group))
 
 
 def _spelled(function: str, known: Mapping[str, Sequence[str] | None], verb: str) -> str:

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from pigstream.model.errors import JobError
+from pigstate.errors import StateError
+from pigstream.model.errors import JobError, PigstreamError
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -17,10 +18,13 @@ def installed(group: str) -> dict[str, "EntryPoint"]:
     return {point.name: point for point in metadata.entry_points(group=group)}
 
 
-def load(group: str, name: str) -> Any:
+def make(group: str, name: str, *arguments: object) -> Any:
+    """What the entry point returns when it is called."""
     point = installed(group)[name]
     try:
-        return point.load()
+        return point.load()(*arguments)
+    except (PigstreamError, StateError):
+        raise
     except Exception as error:
         reason = f"{type(error).__name__}: {error}"
-        raise JobError(f"cannot load {name} from {point.value}: {reason}") from error
+        raise JobError(f"{name}, which {point.value} provides, failed: {reason}") from error

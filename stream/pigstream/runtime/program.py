@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from pigstream.connectors.catalog import Catalog
+from pigstream.connectors.catalog import DEFAULT_HBASE, Catalog
 from pigstream.language import syntax as s
 from pigstream.language.commands import Command
 from pigstream.language.macros import expand, find_script
@@ -38,6 +38,8 @@ class Recipe:
     """Java classes, each with the Python that stands in for it."""
     prelude: Sequence[s.Statement] = ()
     """What comes before the script: properties, or what it inherits from one that `exec`s it."""
+    hbase: str = DEFAULT_HBASE
+    """HBaseStorage's gateway."""
 
 
 class Program:
@@ -46,7 +48,7 @@ class Program:
         self.recipe = recipe
         self.statements = follow_cd([*recipe.prelude, *parse(recipe.script)])
         self.settings = {x.key: x.value for x in self.statements if isinstance(x, s.Set)}
-        catalog = Catalog(recipe.kafka, recipe.binds, self.settings)
+        catalog = Catalog(recipe.kafka, recipe.binds, self.settings, recipe.hbase)
         folder = Path(recipe.script.file).parent
         self._digests = _udf_digests(self.statements, recipe.classes, folder)
         self.binder = Binder(self.statements, catalog, folder, recipe.classes)

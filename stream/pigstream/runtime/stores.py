@@ -27,5 +27,5 @@ def stores_at(state: str | PathLike[str]) -> Stores:
     if scheme not in (known := plugins.installed(plugins.STORES)):
         hint = suggest(f"{scheme}://", [f"{name}://" for name in (HBASE, *known)])
         raise JobError(f"no store keeps state at {scheme}://", hint)
-    stores: Stores = plugins.load(plugins.STORES, scheme)(fspath(state))
+    stores: Stores = plugins.make(plugins.STORES, scheme, fspath(state))
     return stores

@@ -1,0 +1,1 @@
+"""HBaseStorage: ordinary HBase tables, through the Thrift gateway."""
