@@ -46,7 +46,7 @@ class HBaseStores:
         if self._table not in gateway.call("getTableNames"):
             families = [
                 thrift.ColumnDescriptor(
-                    name + b":", 1, bloomFilterType="ROW", blockCacheEnabled=name == _SMALL
+                    name + b":", 1, bloomFilterType="ROW", blockCacheEnabled=True
                 )
                 for name in (_SMALL, _DATA)
             ]
