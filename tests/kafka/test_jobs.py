@@ -1,23 +1,41 @@
 """Jobs on a real broker: pausing, running live, and what goes wrong."""
 
+import itertools
 import shutil
 import signal
 import socket
+import threading
 import time
+from contextlib import ExitStack
 
 import pytest
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import NewPartitions
 
 from pigstream import PigstreamError
+from pigstream.api.status import status
 from pigstream.connectors.kafka.sink import KafkaWriter
+from pigstream.connectors.kafka.source import KafkaReader
+from pigstream.runtime import coordinator
+from pigstream.runtime.publisher import Publisher
+from pigstream.topology import tasks
 from tests.support import services
 from tests.support.broker import eventually
+from tests.support.cpu import share_of_a_core
 
 OLD = 1_700_000_000_000
 COPY = """
     a = LOAD '$source' USING KafkaLoader($load) AS (text:chararray);
     b = FOREACH a GENERATE BATCH_ID() - 1700000000L AS batch, text;
+    STORE b INTO '$sink' USING KafkaStorage($store);
+"""
+
+
+WINDOW = """
+    a = LOAD '$source' USING KafkaLoader($load) AS (text:chararray);
+    STORE a INTO 'w' USING WindowStore();
+    w = LOAD 'w,-2,0' USING WindowStore();
+    b = FOREACH (GROUP w BY text) GENERATE BATCH_ID() - 1700000000L AS batch, group;
     STORE b INTO '$sink' USING KafkaStorage($store);
 """
 
@@ -166,6 +184,81 @@ def test_live_with_an_idle_partition_a_stray_row_and_a_new_partition(job, broker
     running.send_signal(signal.SIGTERM)
     assert running.wait(30) == 0
     assert "1 late" in running.log.read_text()
+
+
+def test_windows_close_past_a_partition_that_is_never_written_and_status_names_it(job, broker):
+    job.script, job.values["source"] = WINDOW, (topic := broker.topic(4))
+    job.values["load"] = "'idle=never'"  # so that only the other partitions can close anything
+    running = job.start()
+    broker.send(topic, [(OLD, "a")] * 3 + [(OLD + 2000, "b")] * 3, [0, 1, 2])
+    assert eventually(job.rows) == [["0", "a"]]
+    eventually(lambda: f"{topic}[3]" in status("job")["idle"])
+    assert status("job")["pid"] == running.pid
+    assert [partition["offset"] for partition in status("job")["partitions"]] == [2, 2, 2, 0]
+
+
+def test_windows_that_were_open_at_a_kill_close_once_without_their_keys(job):
+    job.script, job.values["load"] = WINDOW, "'idle=never'"
+    running = job.start()
+    job.send((OLD, "old"), (OLD + 2000, "open"))
+    assert eventually(job.rows) == [["0", "old"]]
+    running.kill()
+    running.wait()
+    job.start()
+    job.send((OLD + 9000, "other"))
+    expected = [[str(n), "old"] for n in (0, 1, 2)] + [[str(n), "open"] for n in (2, 3, 4)]
+    eventually(lambda: len(job.rows()) >= 6)
+    assert job.rows() == expected
+
+
+@pytest.mark.slow
+def test_a_blocked_sink_and_then_a_blocked_broker_make_no_row_late(job, broker, work, monkeypatch):
+    """Each is blocked for three times the lateness, while partitions have rows that are unread."""
+    job.script = COPY.replace("'$sink' USING KafkaStorage($store)", "'out'")
+    monkeypatch.setattr(tasks, "MOST_CHUNK_ROWS", 10)
+    monkeypatch.setattr(tasks, "FIRST_CHUNK_ROWS", 10)
+    monkeypatch.setattr(coordinator, "COMMIT_SECONDS", 0)
+    times = [OLD + 50 * n for n in range(600)]
+    stop, release, read = threading.Event(), Publisher.release, KafkaReader.read
+    releases = itertools.count()
+
+    def blocked_once(publisher):
+        time.sleep(3 * (next(releases) == 2))
+        release(publisher)
+
+    def read_past_a_frozen_broker(reader, *given):
+        chunk = read(reader, *given)
+        if min(chunk.positions.values()) == 200 and not frozen:
+            job.send(*((time, str(time)) for time in times[400:]), partitions=[0, 1])
+            frozen.append(time.monotonic())
+            stack.enter_context(broker.server.frozen())
+        if frozen and time.monotonic() > frozen[0] + 3:
+            stack.close()
+            if min(chunk.positions.values()) == 300:
+                stop.set()
+        return chunk
+
+    frozen = []
+    monkeypatch.setattr(Publisher, "release", blocked_once)
+    monkeypatch.setattr(KafkaReader, "read", read_past_a_frozen_broker)
+    job.send(*((time, str(time)) for time in times[:400]), partitions=[0, 1])
+    with ExitStack() as stack:
+        job.catch_up(until_caught_up=False, stop=stop)
+    monkeypatch.undo()
+    monkeypatch.chdir(work.folder)
+    job.catch_up()
+    assert sorted(work.lines()) == sorted(f"{(time - OLD) // 1000}\t{time}" for time in times)
+    counts = status("job")["counts"]
+    assert (counts["read"], counts["late"], counts["missed"]) == (600, 0, 0)
+
+
+@pytest.mark.slow
+def test_a_trickle_of_old_rows_takes_little_of_a_core(job):
+    running = job.start()
+    job.send((now() - 3_600_000, "first"))
+    eventually(job.rows)
+    assert share_of_a_core(running, lambda: job.send((now() - 3_600_000, "old"))) < 0.05
+    assert len(job.rows()) > 1
 
 
 def test_a_newer_copy_takes_over(job):

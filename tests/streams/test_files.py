@@ -235,3 +235,32 @@ def test_an_edited_script_keeps_its_window_unless_it_no_longer_fits(work):
 def test_a_misspelt_bind_is_refused(work):
     with pytest.raises(PigstreamError, match="did you mean searches"):
         work.run("a = LOAD 'searches' USING KafkaLoader();", bind={"serches": "in"})
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+def test_batches_of_rows_run_on_through_files_and_runs(work, processes):
+    script = "SET batch.rows 4;" + COUNT.format(options="")
+    for name, rows in {"a": 3, "b": 7}.items():
+        work.write(f"in/{name}", [("", "k")] * rows)
+    work.run(script, name="job", until_caught_up=True, processes=processes)
+    assert work.lines() == ["0\t4", "1\t4"]
+    work.write("in/c", [("", "k")] * 3)
+    work.run(script, name="job", processes=processes)
+    assert work.lines() == ["0\t4", "1\t4", "2\t4", "3\t1"]
+    for edited in (script.replace("rows 4", "rows 5"), COUNT.format(options="")):
+        with pytest.raises(PigstreamError, match="has batches of 4 rows"):
+            work.run(edited, name="job")
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ("SET batch.rows 0;", "cannot be '0'"),
+        ("SET batch.rows '1s';", "cannot be '1s'"),
+        ("SET batch.rows 5; SET batch.interval '1s';", "not both"),
+        ("SET batch.rows 5; x = LOAD 'x' USING KafkaEmitter('60');", "not both"),
+    ],
+)
+def test_a_wrong_count_of_rows_is_refused(work, settings, complaint):
+    with pytest.raises(PigstreamError, match=complaint):
+        work.run(settings + COUNT.format(options=""))

@@ -59,6 +59,11 @@ class Appended:
         self._columns: list[str] | None = None
         self._path = ""
 
+    @property
+    def layout(self) -> object:
+        """Files with the same one can be decoded together."""
+        return self._delimiter, tuple(self._columns or ())
+
     def read(self, file: BinaryIO, start: int, end: int, size: int, *, final: bool) -> Records:
         """About `size` bytes of whole records. `final`: nothing after `end` will be read."""
         self._path = file.name
