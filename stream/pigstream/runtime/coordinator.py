@@ -207,8 +207,10 @@ class Coordinator:
     def _pulse_is_outdated(self) -> bool:
         last = self._checkpoint.pulse
         assert last
-        old = abs(self._now() - last.at) >= pulse.QUIET_MS
-        return old or last.partitions != self._clock.partitions()
+        age = abs(self._now() - last.at)
+        return age >= pulse.QUIET_MS or (
+            age >= 1000 and last.partitions != self._clock.partitions()
+        )
 
     def _commit(self) -> None:
         self._positions.stage()

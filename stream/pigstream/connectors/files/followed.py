@@ -51,7 +51,7 @@ class FollowedFiles(FileStream):
             list_files(self.location)  # refuses a misspelt name
         with file_errors(f"read {self.location}"):
             files = marks.listing(self.location)
-            if any(self._is_whole(path) and _is_fresh(stat) for path, stat in files.items()):
+            if any(_is_fresh(stat) and self._is_whole(path) for path, stat in files.items()):
                 time.sleep(SETTLE_SECONDS)  # or `--drain` would miss a file that was just written
             found, _ = self.look({name: Mark.of(mark) for name, mark in (known or {}).items()})
             return {name: self._extent(mark) for name, mark in found.items()}
@@ -77,7 +77,7 @@ class FollowedFiles(FileStream):
         found, new = marks.trace(known, files)
         for mark in found.values():
             stat = files.get(mark.path)
-            if stat and self._is_whole(mark.path) and stat.st_size > mark.length:
+            if stat and stat.st_size > mark.length and self._is_whole(mark.path):
                 hint = "move it away; write files under a name that starts with . and rename them"
                 raise JobError(f"{mark.path} has grown since it was taken whole", hint)
         for path, stat in new.items():
