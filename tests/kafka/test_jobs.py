@@ -32,7 +32,7 @@ COPY = """
 
 
 WINDOW = """
-    a = LOAD '$source' USING KafkaLoader($load) AS (text:chararray);
+    a = LOAD '$source' USING KafkaLoader('idle=never') AS (text:chararray);
     STORE a INTO 'w' USING WindowStore();
     w = LOAD 'w,-2,0' USING WindowStore();
     b = FOREACH (GROUP w BY text) GENERATE BATCH_ID() - 1700000000L AS batch, group;
@@ -188,7 +188,6 @@ def test_live_with_an_idle_partition_a_stray_row_and_a_new_partition(job, broker
 
 def test_windows_close_past_a_partition_that_is_never_written_and_status_names_it(job, broker):
     job.script, job.values["source"] = WINDOW, (topic := broker.topic(4))
-    job.values["load"] = "'idle=never'"  # so that only the other partitions can close anything
     running = job.start()
     broker.send(topic, [(OLD, "a")] * 3 + [(OLD + 2000, "b")] * 3, [0, 1, 2])
     assert eventually(job.rows) == [["0", "a"]]
@@ -198,7 +197,7 @@ def test_windows_close_past_a_partition_that_is_never_written_and_status_names_i
 
 
 def test_windows_that_were_open_at_a_kill_close_once_without_their_keys(job):
-    job.script, job.values["load"] = WINDOW, "'idle=never'"
+    job.script = WINDOW
     running = job.start()
     job.send((OLD, "old"), (OLD + 2000, "open"))
     assert eventually(job.rows) == [["0", "old"]]

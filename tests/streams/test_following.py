@@ -170,6 +170,24 @@ def test_a_file_may_be_written_a_byte_at_a_time(follow, format, text):
     assert settled(job) == ["1 5", "2 7"]
 
 
+@pytest.mark.parametrize(("option", "rows"), [("", "ab"), ("total=keep", ["Total", *"ab"])])
+def test_csv_rows_that_are_not_data(follow, work, option, rows):
+    work.write("in/a", "k,t\na,1\n,\nk,t\nTotal,1\n")
+    work.write("in/b", "t|k\n2|b\n")
+    job = follow(f"format=csv {option}")
+    assert settled(job) == list(rows)
+    assert job.committed.totals["read"] == 3
+
+
+def test_a_drain_says_that_an_unfinished_line_waits(work, caplog):
+    work.write("in", "a\nhal")
+    work.run(script(storer="PigStorage"), drain=True)
+    assert (work.lines(), "in waits for its line break" in caplog.text) == (["a"], True)
+    append("in", "f\n")
+    work.run(script(storer="PigStorage"), drain=True)
+    assert work.lines() == ["a", "half"]
+
+
 def test_parquet_is_taken_once_it_has_its_footer(follow):
     job, data = follow("format=parquet"), io.BytesIO()
     pl.DataFrame({"k": ["a", "b"], "t": [1, 2]}).write_parquet(data)

@@ -5,7 +5,7 @@ import csv
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from itertools import compress, pairwise, repeat
 from typing import BinaryIO
 
 import numpy as np
@@ -15,17 +15,21 @@ from pigstate.batches import Ints
 from pigstream.connectors.files.lines import LONGEST_LINE
 from pigstream.connectors.formats import format_of, names
 from pigstream.connectors.formats.delimited import delimiter_of
-from pigstream.model.connectors import Wanted
+from pigstream.connectors.formats.text import TEXT, as_text
+from pigstream.model.connectors import ERROR, Wanted
 from pigstream.model.errors import JobError
 from pigstream.model.options import choice
 
 _BLOCK = 1 << 16
+_OF_FILES = ("header", "total", "units")
+_TOTAL = r'(?i)^[\s,;|"]*(grand ?)?totals?[\s:"]*([,;\t|]|$)'
 
 
 def is_appendable(options: Mapping[str, str]) -> bool:
     """Otherwise a file makes sense only as a whole."""
     parquet = options.get("format", "").strip().lower() == "parquet"
-    return not (parquet or options.keys() & {"loader", "encoding", "total", "units"})
+    skips = "skip" in (choice(options, key, ["keep", "skip"]) for key in ("total", "units"))
+    return not (parquet or skips or options.keys() & {"loader", "encoding"})
 
 
 def end_of_lines(file: BinaryIO, size: int) -> int:
@@ -49,7 +53,8 @@ class Appended:
     """Reads one file."""
 
     def __init__(self, options: Mapping[str, str]) -> None:
-        self._options = {key: value for key, value in options.items() if key != "header"}
+        self._options = {key: value for key, value in options.items() if key not in _OF_FILES}
+        self._doubts_totals = "total" not in options
         self._format = format_of(self._options)
         self._kind = options.get("format", "tsv").strip().lower()
         self._headed = (
@@ -57,7 +62,7 @@ class Appended:
         )
         self._delimiter = delimiter_of(options["delimiter"]) if "delimiter" in options else ","
         self._columns: list[str] | None = None
-        self._path = ""
+        self._path, self._header = "", b""
 
     @property
     def layout(self) -> object:
@@ -80,9 +85,15 @@ class Appended:
             size = min(2 * size, LONGEST_LINE + 1)
 
     def decode(self, records: list[bytes], wanted: Sequence[Wanted]) -> pl.DataFrame:
-        if self._columns is not None:
-            wanted = [replace(field, position=self._place(field.name or "")) for field in wanted]
-        return self._format.decode(records, wanted)
+        if self._columns is None:
+            return self._format.decode(records, wanted)
+        wanted = [replace(field, position=self._place(field.name or "")) for field in wanted]
+        rows = self._format.decode(records, wanted)
+        if not self._doubts_totals:
+            return rows
+        total = as_text(records).collect()[TEXT].str.contains(_TOTAL)
+        reason = pl.lit("the row may be a total: add 'total=skip' or 'total=keep'")
+        return rows.with_columns(pl.col(ERROR).fill_null(pl.when(total).then(reason)))
 
     def _cut(self, data: bytes, start: int, final: bool) -> Records:
         lines = data.splitlines(keepends=True)
@@ -96,7 +107,9 @@ class Appended:
             records[0] = b"" if self._headed else records[0].removeprefix(codecs.BOM_UTF8)
         offsets = start + ends[:-1]
         if self._kind in ("csv", "json"):  # in which a blank line is no row
-            filled = np.fromiter(map(bool, map(bytes.strip, records)), bool)
+            blanks = b" \t" + self._delimiter.encode() * (self._kind == "csv")
+            filled = np.fromiter(map(bool, map(bytes.strip, records, repeat(blanks))), bool)
+            filled &= np.fromiter(map(self._header.__ne__, records), bool)
             records, offsets = list(compress(records, filled)), offsets[filled]
         return Records(data[: ends[-1]], records, offsets)
 
@@ -113,7 +126,8 @@ class Appended:
 
     def _read_header(self, file: BinaryIO) -> None:
         file.seek(0)
-        line = file.readline(LONGEST_LINE).decode("utf-8-sig", "replace").splitlines()[0]
+        self._header = file.readline(LONGEST_LINE).splitlines()[0].removeprefix(codecs.BOM_UTF8)
+        line = self._header.decode(errors="replace")
         if "delimiter" not in self._options:
             self._delimiter = max(",;\t|", key=line.count)
             self._format = format_of(self._options | {"delimiter": self._delimiter})

@@ -4,6 +4,7 @@ Each file is a partition, whose offsets are bytes. In a file that is taken whole
 and reach WHOLE at its end. One more partition, with no rows, stands for the files yet to come.
 """
 
+import logging
 import os
 import secrets
 import time
@@ -24,6 +25,8 @@ from pigstream.connectors.formats.parquet import Parquet
 from pigstream.model.connectors import Extent, Wanted
 from pigstream.model.errors import JobError, ScriptError
 from pigstream.model.options import choice
+
+log = logging.getLogger("pigstream")
 
 SETTLE_SECONDS = 1.0
 """A file that is taken whole is complete once it has not changed for this long."""
@@ -111,7 +114,9 @@ class FollowedFiles(FileStream):
             return Extent(mark.identity, 0, WHOLE, mark.length / BYTES_IN_A_ROW / WHOLE)
         end = mark.length
         with suppress(FileNotFoundError), open(mark.path, "rb") as file:
-            end = max(end, end_of_lines(file, os.fstat(file.fileno()).st_size))
+            size = os.fstat(file.fileno()).st_size
+            if (end := max(end, end_of_lines(file, size))) < size:
+                log.warning("the last line of %s waits for its line break", mark.path)
         return Extent(mark.identity, 0, end, 1 / BYTES_IN_A_ROW)
 
 
