@@ -34,7 +34,8 @@ def temporary(work, monkeypatch):
     return folder
 
 
-def test_a_job_that_runs_and_is_then_killed(work, temporary):
+def test_a_job_that_runs_and_is_then_killed(work, state, temporary, monkeypatch):
+    monkeypatch.setenv("PIGSTREAM_STATE", state)
     work.write("in", ROWS)
     running = work.start("run", work.write("job.pig", SCRIPT.format(", 'follow=true'")))
     eventually(work.lines)

@@ -88,6 +88,14 @@ def test_time_never_passes_the_wall_clock_or_goes_back_with_it():
     assert job.at(-3600, caught_up="ab") == NOW // 10 + 1
 
 
+def test_a_readers_word_from_before_the_wall_clock_stepped_back_is_not_an_hour_of_quiet():
+    job = Job()
+    job.at(0, caught_up="ab", a=35, b=35)
+    stale = {name: Progress(1, 35_000, NOW * 1000, job.clock.floor) for name in "ab"}
+    job.clock.observe(Report(stale), (NOW - 3600) * 1000)
+    assert job.at(-3600, caught_up="ab") == 3
+
+
 def test_only_partitions_that_run_ahead_of_one_with_rows_are_paused():
     job = Job()
     job.at(0, a=500, b=5)

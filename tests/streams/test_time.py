@@ -224,6 +224,13 @@ def test_idling_closes_a_short_batch_of_rows_but_a_pause_does_not(world):
     assert job.committed.totals == {"read": 8, "written": 8}
 
 
+def test_windows_slide_over_batches_of_rows_and_a_drain_empties_them(world):
+    job = world("SET batch.rows 2;" + WINDOW.format(""))
+    job.send("a0", *[(5, "k")] * 4)
+    assert job.run(Until.CAUGHT_UP) == ["0 k 2", "1 k 4"]
+    assert job.run(Until.DRAINED)[2:] == ["2 k 2"]
+
+
 def own_batches(log, lateness):
     """Each row's batch by the manual's rules, and how many rows are late."""
     batches, late, newest = {}, 0, log[0][0]

@@ -77,6 +77,8 @@ class Clock:
             progress = report.lanes[watched.lane.name]
             if progress.offset != watched.progress.offset:
                 watched.moved_at = now
+            if progress.caught_up is not None and progress.caught_up > now:
+                progress = replace(progress, caught_up=None)  # from before a step back
             watched.progress = progress
             if watched.lane.stop is not None and progress.offset >= watched.lane.stop:
                 del self._unfinished[watched.lane.name]
