@@ -9,8 +9,22 @@ Hashes = NDArray[np.uint64]
 """One row of (low, high) halves for each key."""
 
 
+HASH = ("hash.low", "hash.high")
+"""The columns by which a frame's rows are keyed."""
+
+
+def with_hashes(frame: pl.DataFrame, hashes: Hashes) -> pl.DataFrame:
+    return frame.with_columns(pl.Series(name, hashes[:, i]) for i, name in enumerate(HASH))
+
+
+def hashes_in(frame: pl.DataFrame) -> Hashes:
+    return np.stack([frame[name].to_numpy() for name in HASH], axis=1)
+
+
 def hash_keys(keys: pl.DataFrame) -> Hashes:
     """Keys hash alike if Polars groups them together, given columns of the same types."""
+    if keys.width == 1 and keys.dtypes[0] in (pl.Int32, pl.Int64):
+        return _scrambled(keys.to_series())
     if keys.width == 1 and isinstance(keys.dtypes[0], pl.String | pl.Binary):
         text = pl.first()
     else:
@@ -21,6 +35,15 @@ def hash_keys(keys: pl.DataFrame) -> Hashes:
         high=(pl.first() // pl.lit(1 << 64, pl.UInt128)).cast(pl.UInt64),
     )
     return halves.to_numpy(order="c")
+
+
+def _scrambled(numbers: pl.Series) -> Hashes:
+    """Each step can be undone, so no two numbers collide."""
+    bits = numbers.fill_null(0).cast(pl.Int64).to_numpy().view(np.uint64)
+    for odd in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        bits = (bits ^ bits >> np.uint64(32)) * np.uint64(odd)
+    present = numbers.is_not_null().to_numpy().astype(np.uint64)
+    return np.stack([bits ^ bits >> np.uint64(32), present], axis=1)
 
 
 def _spell(value: pl.Expr, dtype: pl.DataType) -> pl.Expr:

@@ -20,7 +20,7 @@ def grown(array: NDArray[Item], size: int) -> NDArray[Item]:
     """The array itself if it has `size` rows, or else a longer copy padded with zeros."""
     if size <= len(array):
         return array
-    longer = np.zeros_like(array, shape=(size + size // 2, *array.shape[1:]))
+    longer = np.zeros((size + size // 2, *array.shape[1:]), array.dtype)  # no memory until used
     longer[: len(array)] = array
     return longer
 
@@ -39,14 +39,19 @@ class Index:
         """The slot of each key, new ones included. Keys may repeat."""
         return self._slots(hashes, insert=True)
 
+    def hashes(self, slots: Ints) -> Hashes:
+        return self._hashes.take(slots, axis=0)
+
     def keep(self, slots: Ints) -> None:
         """Delete all other keys. `slots` starts with ABSENT, and `slots[i]` becomes slot `i`."""
-        self._hashes = self._hashes.take(slots, axis=0)
+        self._hashes = self.hashes(slots)
         self.size = len(slots)
         self._rebuild(self.size)
 
     def _slots(self, hashes: Hashes, insert: bool) -> Ints:
         slots = np.empty(len(hashes), np.int64)
+        if insert and self.size == 1:  # a table that is loaded all at once is built once
+            self._reserve(len(hashes))
         for start in range(0, len(hashes), _BLOCK):
             block = hashes[start : start + _BLOCK]
             if insert:
@@ -81,7 +86,7 @@ class Index:
 
     def _reserve(self, size: int) -> None:
         self._hashes = grown(self._hashes, size)
-        if size * 2 > len(self._table):
+        if size * 5 > len(self._table) * 3:
             self._rebuild(size)
 
     def _rebuild(self, size: int) -> None:
@@ -102,3 +107,8 @@ class Index:
     def _next(self, cells: Ints, step: int) -> Ints:
         # Steps of 1, 2, 3... visit every cell of a table whose size is a power of two.
         return (cells + step) & (len(self._table) - 1)
+
+
+def numbered(hashes: Hashes) -> Ints:
+    """A small number for each key, the same wherever it repeats."""
+    return Index().insert(hashes)

@@ -2,23 +2,33 @@
 
 from bisect import bisect_left, bisect_right
 from collections import OrderedDict
+from collections.abc import Iterator
 from operator import attrgetter
 
 import numpy as np
 import polars as pl
 
-from pigstate import BATCH, batches
+from pigstate import BATCH, FOREVER, batches
+from pigstate.batches import Ints
 from pigstate.journal import Journal
 from pigstate.records import Blob
 
-BLOB_ROWS = 250_000
+BLOB_ROWS, BLOB_BYTES = 250_000, 32 << 20
 CACHED_BYTES = 64 << 20
+PACKED_BLOBS, PACKED_ROWS = 16, 20_000
+
+
+def in_pieces(frame: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    """Each small enough for a blob."""
+    rows = int(frame.height * BLOB_BYTES / max(frame.estimated_size(), 1))
+    return (piece.rechunk() for piece in frame.iter_slices(max(1, min(BLOB_ROWS, rows))))
 
 
 class Window:
     def __init__(self, journal: Journal, series: str, columns: pl.Schema) -> None:
         self._journal = journal
         self._series = series
+        self.columns = columns
         self._empty = pl.DataFrame(schema={BATCH: pl.Int64, **columns})
         self._blobs: list[Blob] = []
         self._rows_before = [0]  # for each blob, and then for the next to come
@@ -27,22 +37,35 @@ class Window:
         for blob in journal.blobs(series):
             self._hold(blob)
 
-    def append(self, panes: pl.DataFrame) -> None:
-        """Add the rows of batches later than any held. The journal's next commit stores them."""
-        panes = batches.in_order(panes).select(self._empty.columns)
-        numbers = batches.numbers(panes)
-        start = 0
-        while start < len(numbers):
-            last = int(numbers[min(start + BLOB_ROWS, len(numbers)) - 1])
-            stop = int(np.searchsorted(numbers, last, "right"))
-            frame = panes[start:stop].rechunk()
-            blob = self._journal.add(self._series, int(numbers[start]), last, frame)
-            self._hold(blob)
-            self._remember(blob, frame)
-            start = stop
+    # Writing. The journal's next commit stores it.
 
-    def read(self, first: int, last: int) -> pl.DataFrame:
-        """The panes of these batches, both ends included, in order."""
+    def append(self, panes: pl.DataFrame) -> None:
+        """Add the rows of batches no earlier than any held."""
+        self._add(batches.in_order(panes))
+        newest = self._blobs[-PACKED_BLOBS:]
+        total = sum(blob.rows for blob in newest)
+        # Only blobs of about one size are packed, so a row is written again only a few times.
+        even = 4 * max((blob.rows for blob in newest), default=0) <= total <= PACKED_ROWS
+        if even and len(self._blobs) > 2 * PACKED_BLOBS:
+            packed = pl.concat(map(self._load, newest))
+            self._drop(slice(-PACKED_BLOBS, None))
+            self._add(packed)
+
+    def replace(self, panes: pl.DataFrame) -> None:
+        self._drop(slice(None))
+        self._add(batches.in_order(panes))
+
+    def forget(self, before: int) -> int | None:
+        """Drop the blobs that hold only earlier batches. Returns the last batch that went."""
+        count, _ = self._overlap(before, before)
+        last = self._blobs[count - 1].last if count else None
+        self._drop(slice(count))
+        return last
+
+    # Reading. Both ends of a range of batches are included.
+
+    def read(self, first: int = -FOREVER, last: int = FOREVER) -> pl.DataFrame:
+        """In order."""
         frames = [self._empty]
         start, stop = self._overlap(first, last)
         for blob in self._blobs[start:stop]:
@@ -51,7 +74,7 @@ class Window:
             frames.append(frame[begin:end])
         return pl.concat(frames)
 
-    def rows(self, first: int, last: int) -> int:
+    def rows(self, first: int = -FOREVER, last: int = FOREVER) -> int:
         """An upper bound on the size of `read(first, last)`, found without reading."""
         start, stop = self._overlap(first, last)
         return self._rows_before[stop] - self._rows_before[start]
@@ -62,28 +85,53 @@ class Window:
         stop = bisect_left(self._rows_before, self._rows_before[start] + rows, start + 1)
         return self._blobs[stop - 1].last if stop < len(self._blobs) else None
 
+    def panes(self, first: int, last: int) -> Ints:
+        """The batches that have rows."""
+        found = np.concatenate([np.zeros(0, np.int64), *self._panes(first, last)])
+        return found[(found >= first) & (found <= last)]
+
     def next_pane(self, first: int) -> int | None:
-        """The first batch from `first` on that has rows."""
         start, _ = self._overlap(first, first)
         if start == len(self._blobs):
             return None
-        if self._blobs[start].first >= first:
-            return self._blobs[start].first
-        numbers = batches.numbers(self._load(self._blobs[start]))
-        return int(numbers[np.searchsorted(numbers, first)])
+        blob = self._blobs[start]
+        return blob.first if blob.first >= first else int(self.panes(first, blob.last)[0])
 
-    def forget(self, before: int) -> None:
-        """Drop the blobs that hold only earlier batches."""
-        count, _ = self._overlap(before, before)
-        for blob in self._blobs[:count]:
-            self._journal.drop(blob)
-            if blob in self._cache:
-                self._cached_bytes -= self._cache.pop(blob).estimated_size()
-        del self._blobs[:count], self._rows_before[:count]
+    def last_pane(self, last: int = FOREVER) -> int | None:
+        if not (stop := bisect_right(self._blobs, last, key=attrgetter("first"))):
+            return None
+        blob = self._blobs[stop - 1]
+        return blob.last if blob.last <= last else int(self.panes(blob.first, last)[-1])
+
+    def _panes(self, first: int, last: int) -> Iterator[Ints]:
+        for blob in self._blobs[slice(*self._overlap(first, last))]:
+            if blob.last - blob.first < 2:
+                yield np.array([blob.first, blob.last])
+            else:
+                numbers = batches.numbers(self._load(blob))
+                yield numbers[batches.firsts(numbers)]
+
+    # Blobs
 
     def _overlap(self, first: int, last: int) -> tuple[int, int]:
         start = bisect_left(self._blobs, first, key=attrgetter("last"))
-        return start, max(start, bisect_right(self._blobs, last, key=attrgetter("first")))
+        stop = bisect_right(self._blobs, last, key=attrgetter("first")) if last >= first else 0
+        return start, max(start, stop)
+
+    def _add(self, panes: pl.DataFrame) -> None:
+        for frame in in_pieces(panes.select(self._empty.columns)):
+            blob = self._journal.add(self._series, frame[BATCH][0], frame[BATCH][-1], frame)
+            self._hold(blob)
+            self._remember(blob, frame)
+
+    def _drop(self, which: slice) -> None:
+        """From the start, or else to the end."""
+        for blob in self._blobs[which]:
+            self._journal.drop(blob)
+            if blob in self._cache:
+                self._cached_bytes -= self._cache.pop(blob).estimated_size()
+        del self._blobs[which], self._rows_before[which]
+        self._rows_before = self._rows_before or [0]
 
     def _hold(self, blob: Blob) -> None:
         self._blobs.append(blob)

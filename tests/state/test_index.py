@@ -46,6 +46,11 @@ def test_hashes_are_xxh3_and_never_change():
         [0x6001C324468D497F, 0x99AA06D3014798D8],
         [0, 0],
     ]
+    assert hash_keys(pl.DataFrame({"n": [0, 42, None]})).tolist() == [
+        [0, 1],
+        [0x21D16261FB89F7F5, 1],
+        [0, 0],
+    ]
     spelled = hash_keys(pl.DataFrame({"k": ["3:pig2:42-"]}))
     assert (hash_keys(pl.DataFrame({"a": ["pig"], "b": [42], "c": [None]})) == spelled).all()
 

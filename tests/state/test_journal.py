@@ -255,7 +255,7 @@ def test_a_window_reads_forgets_and_reopens(store, monkeypatch):
     monkeypatch.setattr("pigstate.window.BLOB_ROWS", 2)
     journal = owner(store)
     window = Window(journal, "w", pl.Schema())
-    window.append(frame(5, 1, 2, 2, 9, 5, 12))
+    window.append(frame(5, 1, 2, 9, 5, 12))
     window.forget(before=5)
     journal.commit({})
 

@@ -5,9 +5,15 @@ import numpy as np
 import polars as pl
 import pytest
 
+from pigstate.hashing import hash_keys, with_hashes
 from pigstate.view import View
 
 SCHEMA = {"batch": pl.Int64, "weight": pl.Int64, "key": pl.String, "amount": pl.Int64}
+
+
+def hashed(rows, schema):
+    frame = pl.DataFrame(rows, schema, orient="row")
+    return with_hashes(frame, hash_keys(frame.select("key")))
 
 
 def summed(rows):
@@ -38,13 +44,11 @@ def test_every_reading_equals_summing_the_rows_again(seed):
             changes += [(batch, 1, *row) for row in entering] + [(batch, -1, *r) for r in leaving]
             states[batch] = summed(held)
         rng.shuffle(changes)
-        view.advance(pl.DataFrame(changes, SCHEMA, orient="row"))
+        view.advance(hashed(changes, SCHEMA))
 
         asked = [(b, key) for b in states for key in [*states[batch], "absent", None]]
         rng.shuffle(asked)
-        probed = view.probe(
-            pl.DataFrame(asked, {"batch": pl.Int64, "key": pl.String}, orient="row")
-        )
+        probed = view.probe(hashed(asked, {"batch": pl.Int64, "key": pl.String}))
         assert probed.rows() == [states[b].get(key, (0, 0)) for b, key in asked]
 
         scanned = view.scan(np.array(list(states))).select("batch", "key", "rows", "amount")

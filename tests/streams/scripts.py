@@ -80,6 +80,7 @@ CASES = {
     "extremes": Case(
         "result = FOREACH (GROUP r BY k) GENERATE group, MAX(r.v);",
         lambda e, r: [(k, max(known(vs), default=None)) for k, vs in grouped(r).items()],
+        1,
     ),
     "distinct": Case(
         "result = DISTINCT (FILTER r BY v > 0);",
@@ -133,10 +134,11 @@ CASES = {
         result = FOREACH (GROUP odd ALL) GENERATE COUNT_STAR(odd);""",
         lambda e, r: [(n,)] if (n := len(known([v for _, v in r]))) else [],
     ),
-    "new_keys": Case(
+    "new_keys_probe": Case(
         """both = COGROUP e BY k, r BY k;
         result = FOREACH (FILTER both BY IsEmpty(r)) GENERATE group, COUNT_STAR(e);""",
         lambda e, r: [(k, n) for k, n in counted(e).items() if k is None or k not in counted(r)],
+        1,
     ),
     "top": Case(
         "result = LIMIT (ORDER e BY v) 2;",
@@ -147,7 +149,7 @@ CASES = {
         "result = FOREACH (GROUP e BY k) GENERATE FLATTEN(e.v), COUNT_STAR(e);",
         lambda e, r: [(v, len(vs)) for vs in grouped(e).values() for v in vs],
     ),
-    "side_table": Case(
+    "side_table_probe": Case(
         "result = JOIN e BY k, side BY k;",
         lambda e, r: [(k, v, k, w) for k, v in e for key, w in SIDE if k == key == "a"],
     ),

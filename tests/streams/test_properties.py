@@ -10,7 +10,7 @@ from pigstate.sqlite import SqliteStore
 from pigstream.connectors.files.sink import FolderWriter
 from pigstream.language.parameters import substitute
 from pigstream.plan.nodes import Lookup, View
-from pigstream.plan.rules import RULES, prune_fields
+from pigstream.plan.rules import REQUIRED, RULES
 from pigstream.runtime import jobs
 from pigstream.runtime.program import Program, Recipe
 from pigstream.runtime.settings import Settings
@@ -18,7 +18,7 @@ from tests.streams.scripts import CASES, SIDE, START
 from tests.support.references import by_batch
 from tests.support.workspace import tab_separated
 
-READ_ALL_PANES_AGAIN = (prune_fields,)
+READ_ALL_PANES_AGAIN = REQUIRED
 
 
 class Scenario:
@@ -74,7 +74,8 @@ def test_views_equal_reading_all_panes_again_and_plain_python(work, name, seed):
     case, scenario = CASES[name], Scenario(work, f"{name}{seed}")
     plan = scenario.program(case.script).topology.plan
     assert len(plan.all(View)) == case.views
-    assert bool(plan.all(Lookup)) == name.endswith("probe")
+    if scenario.first < scenario.last:  # a single batch is no more to read than to probe
+        assert bool(plan.all(Lookup)) == name.endswith("probe")
     assert not scenario.program(case.script, READ_ALL_PANES_AGAIN).topology.plan.all(View)
 
     expected = scenario.expected(case.reference)
@@ -112,10 +113,10 @@ def test_tiny_limits_on_memory_change_nothing(work, name, monkeypatch):
         "pigstream.connectors.files.stream.CHUNK_BYTES": 150,
         "pigstream.connectors.files.stream.BLOCK_BYTES": 70,
         "pigstream.runtime.publisher.CHUNK_ROWS": 5,
-        "pigstream.runtime.spans.SPAN_ROWS": 40,
+        "pigstream.runtime.schedule.SPAN_ROWS": 40,
         "pigstream.runtime.spans.SPILLED_BYTES": 600,
         "pigstream.topology.inbox._MOST_PIECES": 1,
-        "pigstream.topology.ranges.MOVED_ROWS": 2,
+        "pigstream.topology.state.kept.MOVED_ROWS": 2,
         "pigstream.topology.tasks.LARGE_BATCH_ROWS": 1,
     }.items():
         monkeypatch.setattr(setting, value)

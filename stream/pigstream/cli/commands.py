@@ -137,12 +137,12 @@ def check(
 ) -> None:
     """Find a script's errors, and the lines that cost a whole range, without running it."""
     from pigstream.api import compile_script
-    from pigstream.topology.explain import cost_notes
+    from pigstream.plan.costs import notes
 
     program = compile_script(
         script, params=parameters(param_file, param), bind=pairs(bind, "--bind"), config=config
     )
-    print(*program.doubts(), *cost_notes(program.topology), f"{script}: no errors", sep="\n")
+    print(*program.doubts(), *notes(program.topology.plan), f"{script}: no errors", sep="\n")
 
 
 @app.command()

@@ -16,8 +16,7 @@ from pigstream.connectors.formats import (
     file_format_of,
     format_of,
 )
-from pigstream.functions.casts.parsing import iso_datetime
-from pigstream.functions.dates import parse_with_pattern
+from pigstream.functions.event_times import parse_time
 from pigstream.model.connectors import ERROR, OFFSET, RAW, TIME, Timing, Wanted
 from pigstream.model.errors import ScriptError, suggest
 from pigstream.model.options import choice, parse_duration
@@ -33,8 +32,6 @@ DECODING_OPTIONS = (
     "follow",
     "lost",
 )
-
-_YEAR_1, _YEAR_10000 = -62_135_596_800_000, 253_402_300_800_000
 
 
 class Decoder:
@@ -56,7 +53,7 @@ class Decoder:
         self._spelling = options.get("timeformat")
         if self._spelling and not self._time:
             raise ScriptError("timeformat= needs time=, to say which field it is for")
-        self._milliseconds(pl.col(TIME))  # refuses a bad pattern now
+        parse_time(pl.col(TIME), self._spelling)  # refuses a bad pattern now
         idle = options.get("idle", "1m" if self._time else "0").strip()
         self.timing = Timing(
             live=live,
@@ -93,7 +90,9 @@ class Decoder:
 
     def _finish(self, rows: pl.DataFrame, raw: Callable[[], pl.Series]) -> pl.DataFrame:
         if self._time:
-            rows = rows.with_columns(self._milliseconds(pl.col(TIME)).alias(TIME), text=TIME)
+            rows = rows.with_columns(
+                parse_time(pl.col(TIME), self._spelling).alias(TIME), text=TIME
+            )
             if not self.timing.live:  # there is no clock to call the row late
                 rows = rows.with_columns(pl.col(ERROR).fill_null(self._no_time()))
             rows = rows.drop("text")
@@ -110,18 +109,6 @@ class Decoder:
             hint = suggest(name, filter(None, names)) or "name it in AS, or write time=$0"
             raise ScriptError(f"time={name} is not a field of this LOAD", hint)
         return Wanted(TIME, position, name, Atom.CHARARRAY)
-
-    def _milliseconds(self, text: pl.Expr) -> pl.Expr:
-        text = text.str.strip_chars()
-        number = text.cast(pl.Float64, strict=False)
-        if self._spelling == "seconds":
-            time = (number * 1000).round(2).floor().cast(pl.Int64, strict=False)
-        elif self._spelling:
-            time = parse_with_pattern(text, self._spelling).cast(pl.Int64)
-        else:
-            iso = iso_datetime(pl.when(number.is_null()).then(text)).cast(pl.Int64)
-            time = number.floor().cast(pl.Int64, strict=False).fill_null(iso)
-        return pl.when(time.is_between(_YEAR_1, _YEAR_10000)).then(time)
 
     def _no_time(self) -> pl.Expr:
         assert self._time

@@ -16,10 +16,10 @@ _EVERYTHING = "everything"
 
 def measures(node: Group) -> dict[str, Measure]:
     """By the names of their columns."""
-    return {name: measure for fold in node.folds for name, measure in _measures(fold).items()}
+    return {name: measure for fold in node.folds for name, measure in measures_of(fold).items()}
 
 
-def _measures(fold: Fold) -> dict[str, Measure]:
+def measures_of(fold: Fold) -> dict[str, Measure]:
     return {f"{fold.output.column}.{i}": m for i, m in enumerate(fold.aggregate.measures)}
 
 
@@ -31,7 +31,7 @@ def lift(node: Group, rows: Rows) -> Rows:
     values = {
         name: measure.lift(ready[fold.argument])
         for fold in node.folds
-        for name, measure in _measures(fold).items()
+        for name, measure in measures_of(fold).items()
     }
     for bag in node.bags:
         values[bag.output.column] = pack_item([ready[value] for value in bag.row])
@@ -62,5 +62,7 @@ def merge(node: Group, rows: Rows) -> Rows:
 
 
 def finish(node: Group, rows: Rows) -> Rows:
-    results = {f.output.column: f.aggregate.finish(*map(pl.col, _measures(f))) for f in node.folds}
+    results = {
+        f.output.column: f.aggregate.finish(*map(pl.col, measures_of(f))) for f in node.folds
+    }
     return rows.having(rows.frame.with_columns(**results)).only(node.fields)

@@ -6,12 +6,13 @@ import polars as pl
 
 from pigstream.functions.keys import key_column, needs_key
 from pigstream.model.errors import JobError
-from pigstream.model.types import Atom, BagOf, Field, Member, columns
+from pigstream.model.types import Atom, Field, columns
 from pigstream.operators.expressions import prepare
 from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import expressions as e
 from pigstream.plan.cadence import serves_all_batches
-from pigstream.plan.nodes import Attach, Group, Join, Node, Project, Scalar, Union
+from pigstream.plan.graph import walk
+from pigstream.plan.nodes import Attach, Group, Join, Scalar, Union
 
 _FOUND = "found"
 
@@ -60,7 +61,7 @@ def attach(node: Attach, inputs: Sequence[Rows]) -> Rows:
     right = right.drop(columns([field for field in node.keys if needs_key(field.type)]))
     names = [key.meta.output_name() for key in keys]
     frame = left.join(right, on=names, how="left", nulls_equal=True, maintain_order="left")
-    absent, present = _of_no_rows(node.inputs[1]), set(frame.collect_schema())
+    absent, present = _of_no_rows(node), set(frame.collect_schema())
     absent = {field: value for field, value in absent.items() if field.column in present}
     rows, values = prepare(rows.having(frame), list(absent.values()))
     return rows.adding(
@@ -71,17 +72,14 @@ def attach(node: Attach, inputs: Sequence[Rows]) -> Rows:
     )
 
 
-def _of_no_rows(node: Node) -> dict[Field, e.Expr]:
-    """What a group's fields would be if it had no rows."""
-    while isinstance(node, Project) and not node.computed:
-        node = node.input
-    if not isinstance(node, Group):
-        return {}
-    values: dict[Field, e.Expr] = {b.output: e.Literal(b.output.type, (), []) for b in node.bags}
-    for fold in node.folds:
-        empty = e.Literal(BagOf((Member(None, fold.argument.type),)), (), [])
-        values[fold.output] = e.Reduce(fold.output.type, (empty,), fold.aggregate, 0)
-    return values
+def _of_no_rows(node: Attach) -> dict[Field, e.Expr]:
+    """What the attached group's fields would be if it had no rows."""
+    values: dict[Field, e.Expr] = {}
+    for group in walk(node.inputs[1:]):
+        if isinstance(group, Group):
+            values |= {bag.output: e.Literal(bag.output.type, (), []) for bag in group.bags}
+            values |= {f.output: e.of_no_rows(f.aggregate, f.argument.type) for f in group.folds}
+    return {field: values[field] for field in node.attached if field in values}
 
 
 def union(node: Union, inputs: Sequence[Rows]) -> Rows:

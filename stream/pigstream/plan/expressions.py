@@ -11,7 +11,7 @@ from pigstream.functions import casts
 from pigstream.functions.nested import member_at
 from pigstream.functions.operators import operator_kernel
 from pigstream.model.functions import Aggregate, Call, Kernel
-from pigstream.model.types import Atom, Field, Member, Ragged, TupleOf, Type, is_ragged
+from pigstream.model.types import Atom, BagOf, Field, Member, Ragged, TupleOf, Type, is_ragged
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,3 +190,9 @@ def transform(root: Expr, change: Callable[[Expr], Expr]) -> Expr:
 
 def substitute(root: Expr, values: Mapping[Field, Expr]) -> Expr:
     return transform(root, lambda e: values.get(e.field, e) if isinstance(e, Column) else e)
+
+
+def of_no_rows(aggregate: Aggregate, argument: Type) -> Expr:
+    return Reduce(
+        aggregate.type, (Literal(BagOf((Member(None, argument),)), (), []),), aggregate, 0
+    )

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from pigstream.model.types import Field
-from pigstream.plan.nodes import Cadence, Load, Node, Output, Range, StoreWindow
+from pigstream.plan.nodes import Cadence, Load, Node, Output, StoreState
 
 Kind = TypeVar("Kind", bound=Node)
 Rule = Callable[[Node], Node]
@@ -34,12 +34,12 @@ class Plan:
         return [load for load in self.all(Load) if load.cadence is Cadence.LIVE]
 
     @cached_property
-    def windows(self) -> dict[str, StoreWindow]:
-        return {node.window: node for node in self.all(StoreWindow)}
-
-    def reach(self, window: str) -> int:
-        """How many batches before the current one its longest range starts."""
-        return max((-r.first for r in self.all(Range) if r.window == window), default=0)
+    def stores(self) -> dict[str, list[StoreState]]:
+        """By the state's name. The first STORE of each has all its fields."""
+        stores: dict[str, list[StoreState]] = {}
+        for node in sorted(self.all(StoreState), key=lambda node: -len(node.columns)):
+            stores.setdefault(node.name, []).append(node)
+        return stores
 
     @cached_property
     def consumers(self) -> dict[Node, list[Node]]:

@@ -9,7 +9,7 @@ from pigstream.model.options import format_duration
 from pigstream.plan.graph import Plan
 from pigstream.runtime.pulse import Pulse
 from pigstream.topology.lanes import Cursor
-from pigstream.topology.shapes import WAYS_ON, Shapes, fit
+from pigstream.topology.state.shapes import WAYS_ON, Shapes, fit
 
 
 class Chunks(msgspec.Struct):

@@ -18,6 +18,7 @@ from pigstream.language.script import Script, read_text
 from pigstream.plan.binder import Binder
 from pigstream.plan.nodes import CallUdf, Output
 from pigstream.plan.rules import RULES, Pass, optimise
+from pigstream.plan.spelling import digest
 from pigstream.runtime.grunt import files
 from pigstream.runtime.grunt.locations import follow_cd, unwritten_loads
 from pigstream.topology.bolts import Topology, cut
@@ -92,6 +93,14 @@ class Program:
             self._digests | {call.udf.digest for call in self.topology.plan.all(CallUdf)}
         )
         return hashlib.sha256(f"{as_json(self.topology)}{digests}".encode()).hexdigest()
+
+    @cached_property
+    def digest(self) -> str:
+        """Differs after any edit, and in another release."""
+        from importlib.metadata import version  # slow to import, and only streams need it
+
+        prelude = [(x.key, x.value) for x in self.recipe.prelude if isinstance(x, s.Set)]
+        return digest(self.recipe.script.text, prelude, self.fingerprint, version("pigstream"))
 
 
 def _udf_digests(

@@ -8,11 +8,13 @@ from typing import Literal
 
 from pigstream.model.types import Schema
 from pigstream.plan.graph import Plan
+from pigstream.plan.narrowing import own_key
 from pigstream.plan.nodes import (
     ROW_WISE,
     Attach,
     Cadence,
     Group,
+    Indexed,
     Join,
     Limit,
     Load,
@@ -21,6 +23,7 @@ from pigstream.plan.nodes import (
     Order,
     Pipe,
     Rank,
+    Rework,
     Scalar,
     View,
 )
@@ -125,10 +128,9 @@ def _edge(node: Node, side: int, source: Bolt) -> Edge:
         case Join() if node.keys[side]:
             return Edge(source, "fields", node.keys[side])
         case Lookup():
-            view = node.inputs[1]
-            return Edge(
-                source, "fields", view.keys if side and isinstance(view, View) else node.keys
-            )
+            return Edge(source, "fields", (own_key(node.inputs[1]) or ()) if side else node.keys)
+        case Indexed() | Rework() if not side:
+            return Edge(source, "fields", node.keys)
         case Join() | Scalar() if side:
             return Edge(source, "all")
     return Edge(source, "shuffle")

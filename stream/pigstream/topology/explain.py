@@ -9,7 +9,6 @@ from pigstream.model.options import format_duration
 from pigstream.model.types import Field
 from pigstream.plan import expressions as e
 from pigstream.plan import nodes as n
-from pigstream.plan.cadence import read_whole
 from pigstream.topology.bolts import Bolt, Edge, Topology
 
 
@@ -49,19 +48,6 @@ def as_dot(topology: Topology) -> str:
         for edge in part["inputs"]:
             lines.append(f"  {edge['from']} -> {part['id']} [label={quoted(_edge_label(edge))}];")
     return "\n".join([*lines, "}"])
-
-
-def cost_notes(topology: Topology) -> list[str]:
-    """The lines whose cost in each batch is set by a whole range, and not by the batch."""
-    notes = {
-        (
-            reader.origin.place.line,
-            f"{reader.origin.place}: {reader.origin.alias} reads all of "
-            f"{node.origin.alias} in every batch, so its cost grows with the range",
-        )
-        for node, reader in read_whole(topology.plan).items()
-    }
-    return [note for _, note in sorted(notes)]
 
 
 def _component(bolt: Bolt) -> dict[str, Any]:
@@ -108,7 +94,24 @@ def _does(node: n.Node) -> str:
         case n.Load():
             return f"read {node.source.name}" + (" once" * (not isinstance(node.source, Stream)))
         case n.Range():
-            return f"range {node.first}..{node.last} of window {node.window}"
+            often = f", every {node.every} batches" if node.every > 1 else ""
+            return f"range {'*' if node.endless else node.first}..{node.last} of window {node.name}{often}"
+        case n.Refreshed():
+            return f"read {node.source.name} every {format_duration(node.refresh)}"
+        case n.Latest():
+            return f"table {node.name}"
+        case n.Ended():
+            return f"sessions of {node.name} that end"
+        case n.Fullness():
+            return f"whether window {node.name} is full"
+        case n.Indexed():
+            return "index"
+        case n.Hold():
+            return "keep the last value"
+        case n.Touched():
+            return "keys that changed"
+        case n.Rework():
+            return "keep by key, replacing those that changed"
         case n.CallUdf():
             return f"call {node.udf.name}"
         case n.Group():
@@ -118,13 +121,17 @@ def _does(node: n.Node) -> str:
         case n.Pipe():
             return f"stream through `{node.command}`"
         case n.Lookup():
-            return "join by probing a view"
+            return "join by probing"
         case n.Join():
             return f"{node.how} join" if node.keys[0] else "cross"
         case n.Order() if node.limit is not None:
             return f"order, keeping the first {node.limit}"
         case n.Store():
-            return f"write {node.sink.name}"
+            return f"write {'changes to ' * bool(node.changes_by)}{node.sink.name}"
         case n.StoreWindow():
-            return f"add a pane to window {node.window}"
+            return f"add a pane to window {node.name}"
+        case n.StoreTable():
+            return f"{'delete from' if node.deletes else 'upsert into'} table {node.name}"
+        case n.StoreSessions():
+            return f"add to the sessions of {node.name}"
     return type(node).__name__.lower()

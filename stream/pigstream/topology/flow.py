@@ -5,15 +5,16 @@ Bolts compose lazy queries. Rows are materialised only at state, UDFs, and where
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from typing import Protocol
 
 import polars as pl
 
 from pigstate import WEIGHT
-from pigstate.view import View as ViewState
+from pigstate.batches import Ints
 from pigstream.model.connectors import ERROR, Measured, Stream
 from pigstream.model.errors import EngineBug, located
-from pigstream.operators import grouping, joining, ordering, rowwise, udf, windows
+from pigstream.operators import grouping, joining, lookups, ordering, rowwise, udf
 from pigstream.operators.holding import Holder
 from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import nodes as n
@@ -21,10 +22,18 @@ from pigstream.plan.graph import walk
 from pigstream.topology import combiners
 from pigstream.topology.bolts import Bolt, Edge, Handoff, Topology
 from pigstream.topology.pipes import pipe
-from pigstream.topology.ranges import Ranges
 from pigstream.topology.rejects import Rejects
 
 HUGE_BYTES = 1 << 30
+_POLARS_MERGES = (pl.Expr.sum, pl.Expr.min, pl.Expr.max, pl.Expr.nan_min, pl.Expr.nan_max)
+
+
+class State(Protocol):
+    """What a stream's job keeps, as of a span."""
+
+    def rows(self, node: n.Node, due: Ints) -> pl.LazyFrame: ...
+
+    def probe(self, node: n.Node, keys: pl.DataFrame) -> lookups.Found: ...
 
 
 class Flow:
@@ -34,22 +43,19 @@ class Flow:
         scope: Scope,
         rejects: Rejects,
         given: Mapping[Bolt | Handoff, pl.LazyFrame],
-        ranges: Ranges | None = None,
+        state: State | None = None,
         side_tables: dict[Bolt, Rows] | None = None,
         static: Scope | None = None,
     ) -> None:
         """`given` has the rows of streams. `side_tables` is a cache that outlasts this pass."""
         self._topology, self._scope, self._rejects, self._given = topology, scope, rejects, given
         self._static = static or scope
-        self._ranges_or_none = ranges
+        self._state = state
         self._side_tables = {} if side_tables is None else side_tables
         self._outputs: dict[Bolt, Rows] = {}
-        self._changes: dict[Bolt, Rows] = {}
         self._holder = Holder()
         self.kept_files: dict[n.Node, dict[str, bytes]] = {}
         """What each STREAM's command wrote beside its rows."""
-        self._advanced: set[n.Node] = set()
-        self._stored: set[str] = set()
 
     # What tasks and jobs ask for
 
@@ -57,28 +63,39 @@ class Flow:
         rows = self._output(handoff.source)
         return (self._combine(handoff.combiner, rows) if handoff.combiner else rows).collect()
 
+    def input(self, node: n.Node) -> Rows:
+        return self._receive(self._topology.bolt_of[node].edges[0])
+
     def encoded(self, node: n.Store) -> Rows:
         """The sink's columns, beside the fields they were made from."""
-        rows = self._input(node)
+        rows = self.input(node)
         return rows.having(rows.frame.with_columns(**node.sink.encode(node.schema)))
 
-    def store_window(self, node: n.StoreWindow) -> None:
-        if node.window not in self._stored:
-            self._stored.add(node.window)
-            self._ranges.append(node, self._input(node))
+    def changes(
+        self,
+        node: n.Node,
+        source: Callable[[n.Node], pl.DataFrame],
+        rejects: Callable[[Bolt], Rejects],
+    ) -> Rows:
+        """The changes of a node, from those of the ranges and kept relations that lead to it."""
 
-    def view(self, node: n.View) -> ViewState:
-        """Brought up to this span."""
-        if node not in self._advanced:
-            self._advanced.add(node)
-            changes = self._changes_of(self._topology.bolt_of[node.input])
-            self._ranges.views[node].advance(grouping.lift(node, changes).collect())
-        return self._ranges.views[node]
+        @cache
+        def of(bolt: Bolt) -> Rows:
+            match first := bolt.nodes[0]:
+                case n.Union():
+                    rows = joining.union(first, [of(edge.source) for edge in bolt.edges])
+                case n.Lookup():
+                    rows = self._lookup(first, of(bolt.edges[0].source))
+                case n.Linear():
+                    rows = self._row_by_row(bolt, of(bolt.edges[0].source), rejects(bolt))
+                case _:
+                    frame = source(first)
+                    rows = Rows(frame.lazy(), Scope.span(None, frame.height).of_changes())
+            return rows.only(bolt.fields)
+
+        return of(self._topology.bolt_of[node])
 
     # Whole relations
-
-    def _input(self, node: n.Node) -> Rows:
-        return self._receive(self._topology.bolt_of[node].edges[0])
 
     def _receive(self, edge: Edge) -> Rows:
         """With a combiner, this is the partial result of all the rows."""
@@ -90,7 +107,7 @@ class Flow:
 
     def _combine(self, node: n.Group | n.Order, rows: Rows) -> Rows:
         rows = self._rejects.watching(node, rows)
-        if isinstance(node, n.Group) and node.keys and not node.bags and _is_huge(node):
+        if isinstance(node, n.Group) and _in_steps(node):
             return combiners.combine_in_steps(node, rows)
         return combiners.combine(node, rows)
 
@@ -123,13 +140,12 @@ class Flow:
                     return Rows(node.source.scan(self._rejects.wanted(node)), self._static)
             case n.Load():
                 return Rows(self._given[bolt], self._scope)
-            case n.Range():
-                return Rows(self._current(node).rows(node).lazy(), self._scope)
-            case n.View():
-                scanned = self.view(node).scan(self._ranges.span)
-                return grouping.finish(node, Rows(scanned.lazy(), self._scope))
-            case n.Lookup(inputs=(_, n.View() as view)):
-                return windows.lookup(node, self._receive(bolt.edges[0]), self.view(view))
+            case n.Stored() | n.Kept() | n.Touched():
+                assert self._state and self._scope.members is not None
+                due = self._scope.members.to_series().to_numpy()
+                return Rows(self._state.rows(node, due), self._scope)
+            case n.Lookup():
+                return self._lookup(node, self._receive(bolt.edges[0]))
         inputs = [self._receive(edge) for edge in bolt.edges]
         match node:
             case n.Group() | n.Order():
@@ -149,12 +165,12 @@ class Flow:
                 return joining.union(node, inputs)
             case n.Scalar():
                 return joining.scalar(node, inputs)
-        return self._row_by_row(bolt, inputs[0])
+        return self._row_by_row(bolt, inputs[0], self._rejects)
 
-    def _row_by_row(self, bolt: Bolt, rows: Rows) -> Rows:
+    def _row_by_row(self, bolt: Bolt, rows: Rows, rejects: Rejects) -> Rows:
         for node in bolt.nodes:
             if WEIGHT not in rows.scope.columns:  # a change is the same row for a second time
-                rows = self._rejects.watching(node, rows)
+                rows = rejects.watching(node, rows)
             match node:
                 case n.Project():
                     rows = rowwise.project(node, rows)
@@ -163,47 +179,31 @@ class Flow:
                 case n.Flatten():
                     rows = rowwise.flatten(node, rows)
                 case n.CallUdf():
-                    rows = self._held(rows, partial(self._call, node))
+                    rows = self._held(rows, partial(_call, node, rejects))
                 case n.Draw():
                     rows = rowwise.draw(node, rows)
                 case n.Check():
-                    rows = self._rejects.check(node, rows)
+                    rows = rejects.check(node, rows)
                 case _:
                     raise EngineBug(f"cannot run {node}")
         return rows
 
-    def _call(self, node: n.CallUdf, rows: Rows) -> pl.DataFrame:
-        return self._rejects.sift(node, udf.call_udf(node, rows), rows.scope).drop(ERROR)
-
-    # Changes, which are all that a view reads
-
-    def _changes_of(self, bolt: Bolt) -> Rows:
-        if bolt not in self._changes:
-            scope = self._scope.of_changes()
-            match node := bolt.nodes[0]:
-                case n.Range():
-                    rows = Rows(self._current(node).changes(node).lazy(), scope)
-                case n.View():
-                    rows = grouping.finish(node, Rows(self.view(node).changes().lazy(), scope))
-                case _:
-                    rows = self._row_by_row(bolt, self._changes_of(bolt.edges[0].source))
-            self._changes[bolt] = rows.only(bolt.fields)
-        return self._changes[bolt]
-
-    @property
-    def _ranges(self) -> Ranges:
-        assert self._ranges_or_none is not None
-        return self._ranges_or_none
-
-    def _current(self, node: n.Range) -> Ranges:
-        """With the panes of this span stored first, if the range can see them."""
-        if self._ranges.sees_span(node):
-            self.store_window(self._topology.plan.windows[node.window])
-        return self._ranges
+    def _lookup(self, node: n.Lookup, rows: Rows) -> Rows:
+        assert self._state
+        return lookups.lookup(node, rows, partial(self._state.probe, node.inputs[1]))
 
 
-def _is_huge(node: n.Node) -> bool:
-    if node.cadence is not n.Cadence.STATIC:
+def _call(node: n.CallUdf, rejects: Rejects, rows: Rows) -> pl.DataFrame:
+    return rejects.sift(node, udf.call_udf(node, rows), rows.scope).drop(ERROR)
+
+
+def _in_steps(node: n.Group) -> bool:
+    """Whether Polars would hold too many of the rows before it had merged them."""
+    if node.cadence is not n.Cadence.STATIC or node.bags:
+        return False
+    own_merges = any(m.merge not in _POLARS_MERGES for m in grouping.measures(node).values())
+    if not (node.keys or own_merges):
         return False
     tables = (load.source for load in walk([node]) if isinstance(load, n.Load))
-    return sum(table.size() for table in tables if isinstance(table, Measured)) > HUGE_BYTES
+    size = sum(table.size() for table in tables if isinstance(table, Measured))
+    return size > (HUGE_BYTES // 8 if own_merges else HUGE_BYTES)

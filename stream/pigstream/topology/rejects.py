@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from pigstate import BATCH
+from pigstate import BATCH, WEIGHT
 from pigstream.functions.casts.printing import tuple_text
 from pigstream.functions.failed_casts import FailedCasts
 from pigstream.model.connectors import ERROR, RAW, Wanted
@@ -46,6 +46,9 @@ class Rejects:
             ][-RECENT:]
             return rows
         failed = rows[ERROR].is_not_null()
+        if WEIGHT in scope.columns and (rows[WEIGHT] < 0).any():  # it was judged as it entered
+            self.sift(node, rows.filter(pl.col(WEIGHT) > 0), scope)
+            return rows.filter(~failed)
         frame, data = _data(node, Rows(rows.filter(failed).lazy(), scope))
         bad = frame.with_columns(
             scope.batch.alias(BATCH),

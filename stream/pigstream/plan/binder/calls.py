@@ -11,6 +11,7 @@ from pigstream.model.errors import ScriptError
 from pigstream.model.functions import Aggregate
 from pigstream.model.types import Atom
 from pigstream.plan import expressions as e
+from pigstream.plan.binder.fullness import window_full
 from pigstream.plan.binder.functions import OF_THE_BATCH
 from pigstream.plan.binder.relation import Context
 from pigstream.plan.binder.steps import Guard, Named, Steps, tuple_of
@@ -27,6 +28,9 @@ def bind_call(steps: Steps, syntax: s.Call, named: Sequence[Named], guard: Guard
         return bind_udf(steps, function.given(options), named, guard)
     if function == "TOTUPLE":
         return Named(None, tuple_of(named))
+    if function == "WINDOW_FULL":
+        steps.node, full = window_full(context, steps.node, arguments)
+        return Named(None, full)
     if function in OF_THE_BATCH:
         if arguments:
             raise ScriptError(f"{function} takes no arguments")
@@ -68,5 +72,6 @@ def _of_the_batch(context: Context, function: str) -> e.Expr:
         return batch
     if function == "CurrentTime" and not context.streaming:
         return e.apply(fixed_time(time_ns() // 1_000_000, context.settings), [])
+    context.needs_times(function)
     batches_on = 0 if function == "BATCH_START" else 1
     return e.apply(batch_time(function, context.interval, batches_on), [batch])

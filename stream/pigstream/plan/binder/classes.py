@@ -8,7 +8,7 @@ from pigstream.language import syntax as s
 from pigstream.model.connectors import Connectors
 from pigstream.model.errors import Place, ScriptError
 from pigstream.plan.binder.functions import builtin_named, full_names
-from pigstream.plan.binder.windows import window_use
+from pigstream.plan.binder.state_stores import state_use
 
 
 @runtime_checkable
@@ -70,7 +70,7 @@ def _is_ours(
     if isinstance(use, s.Call):
         return builtin_named(name, settings) is not None
     try:
-        if window_use(s.Using(use.place, name, ())) or not isinstance(connectors, Listing):
+        if state_use(s.Using(use.place, name, ())) or not isinstance(connectors, Listing):
             return True
     except ScriptError:  # it is one of the planner's, and is reported when it is bound
         return True

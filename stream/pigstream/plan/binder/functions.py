@@ -15,7 +15,7 @@ from pigstream.model.types import Member
 from pigstream.plan.binder.udf_schemas import loaded_by
 
 OF_THE_BATCH = ("BATCH_ID", "BATCH_START", "BATCH_END", "CurrentTime")
-NAMES = (*BUILTINS, *OF_THE_BATCH, "TOTUPLE", "RANDOM", "UniqueID")
+NAMES = (*BUILTINS, *OF_THE_BATCH, "TOTUPLE", "WINDOW_FULL", "RANDOM", "UniqueID")
 _BY_LOWER = {name.lower(): name for name in NAMES if "." not in name}
 _BRACKETS = {"()": "TOTUPLE", "{}": "TOBAG", "[]": "TOMAP"}
 _PIGS_PACKAGES = ("org.apache.pig.builtin.", "org.apache.pig.impl.builtin.")

@@ -71,17 +71,22 @@ def _cogroup(
         values.update(zip((*key_fields, *rows[number]), key + side.relation.row, strict=True))
         values[markers[number]] = e.TRUE
         if key:
-            has_null = e.operate("or", *(e.operate("is null", part) for part in key_parts(key)))
-            values[apart] = e.only_if(has_null, e.Literal(Atom.INT, (), number))
+            values[apart] = kept_apart(key, number)
         inputs.append(Project(context.origin, (side.node,), (), tuple(values.items())))
 
     gathers = tuple(
-        Gather(bag, tuple(map(e.column, row)), e.column(marker))
-        for bag, row, marker in zip(bags, rows, markers, strict=True)
+        Gather(bag, tuple(map(e.column, rows[side])), e.column(markers[side]), side)
+        for side, bag in enumerate(bags)
     )
     merged = Union(context.origin, tuple(inputs), fields)
     grouped_by = (*key_fields, apart) if key_fields else ()
     return Group(context.origin, (merged,), "cogroup", grouped_by, bags=gathers), key_fields
+
+
+def kept_apart(key: Sequence[e.Expr], side: int) -> e.Expr:
+    """A COGROUP's last key: null, unless the others match no other input's."""
+    has_null = e.operate("or", *(e.operate("is null", part) for part in key_parts(key)))
+    return e.only_if(has_null, e.Literal(Atom.INT, (), side))
 
 
 def key_parts(key: Sequence[e.Expr]) -> list[e.Expr]:

@@ -30,7 +30,7 @@ def bind_order(context: Context, syntax: s.Order) -> Relation:
 
 def bind_limit(context: Context, syntax: s.Limit) -> Relation:
     rows = Rows(context, context.relation(syntax.input))
-    if context.streaming and not _is_ordered(rows.node):
+    if context.streaming and not is_ordered(rows.node):
         rows.node = _ordered(rows, {})
     count = rows.whole_relation_value(syntax.count, (Atom.INT, Atom.LONG), "a count of rows")
     node = Limit(context.origin, (rows.node,), count, context.within)
@@ -78,7 +78,7 @@ def _ordered(rows: Rows, descending: dict[Field, bool]) -> Node:
     return Order(context.origin, (rows.node,), tuple(keys), tuple(keys.values()), context.within)
 
 
-def _is_ordered(node: Node) -> bool:
+def is_ordered(node: Node) -> bool:
     while isinstance(node, (*ROW_WISE, Attach, Scalar, Limit, Rank)):
         node = node.input
     return isinstance(node, Order)

@@ -56,6 +56,11 @@ class Context:
     """In a FOREACH's block: the fields that say which outer row an inner row belongs to."""
     enclosing: Enclosing | None = None
 
+    def needs_times(self, what: str) -> None:
+        if self.batch_rows:
+            hint = "count batches instead, or SET batch.interval"
+            raise ScriptError(f"{what} needs batches of time, and batch.rows cuts by rows", hint)
+
     def made(self, node: Node, schema: Sequence[Field]) -> Relation:
         return Relation(node, tuple(schema), self.origin.alias)
 

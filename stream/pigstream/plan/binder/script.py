@@ -1,7 +1,7 @@
 """Binds a whole script.
 
-A window may be loaded above the statement that stores it, so relations are bound on demand, each
-with the aliases that were defined where it stands.
+State may be loaded above the statement that stores it, so relations are bound on demand, each with
+the aliases that were defined where it stands.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -11,17 +11,18 @@ from pathlib import Path
 from pigstream.language import syntax as s
 from pigstream.language.commands import INSPECTIONS, Command
 from pigstream.model.connectors import Connectors, Sink, Stream, Table
-from pigstream.model.errors import PigstreamError, Place, ScriptError, located, suggest
+from pigstream.model.errors import PigstreamError, Place, ScriptError, located
 from pigstream.model.types import Field, Schema
-from pigstream.plan.binder import sources, windows
+from pigstream.plan.binder import sources, stream_options
 from pigstream.plan.binder.aliases import Aliases
 from pigstream.plan.binder.classes import check_classes
 from pigstream.plan.binder.functions import Functions
 from pigstream.plan.binder.operators import bind_operator
 from pigstream.plan.binder.relation import Context, Relation
-from pigstream.plan.cadence import check_loops
+from pigstream.plan.binder.state import States
+from pigstream.plan.binder.state_stores import state_use
 from pigstream.plan.graph import Plan, walk
-from pigstream.plan.nodes import Origin, Output, Range, Store, StoreWindow
+from pigstream.plan.nodes import Origin, Output, Store
 
 
 class Binder:
@@ -42,11 +43,9 @@ class Binder:
         self._functions: list[Functions] = []  # as of each statement
         self.aliases = Aliases()
         self._sources: dict[s.Load, Stream | Table] = {}
-        self._window_stores: dict[str, tuple[int, s.Store, windows.WindowUse]] = {}
+        self._refreshes: dict[int, tuple[s.Using, int]] = {}
         self._relations: dict[s.Relation, Relation] = {}
-        self._windows: dict[str, StoreWindow] = {}
-        self._ranges: list[Range] = []
-        self._unfinished: list[s.Syntax] = []
+        self._states = States(self._context)
         self._used: set[s.Relation] = set()
         self._unwritten: Collection[s.Load] = ()
         self._guessed: set[s.Relation] = set()  # their schemas may change when files are written
@@ -64,8 +63,8 @@ class Binder:
 
     def _survey(self, number: int, statement: s.Statement, functions: Functions) -> None:
         for load in loads_in(statement):
-            if not windows.window_use(using := functions.defined(load.using)):
-                self._sources[load] = sources.find_source(self._connectors, load, using)
+            if not state_use(using := functions.defined(load.using)):
+                self._find_source(load, using)
         match statement:
             case s.Register():
                 functions.register(statement)
@@ -73,11 +72,14 @@ class Binder:
                 functions.define(statement)
             case s.Assign():
                 self.aliases.assign(number, statement)
-            case s.Store() if use := windows.window_use(functions.defined(statement.using)):
-                if (name := statement.location.strip()) in self._window_stores:
-                    hint = "UNION the relations, and store that"
-                    raise ScriptError(f"the window {name} is stored twice", hint)
-                self._window_stores[name] = number, statement, use
+            case s.Store() if use := state_use(functions.defined(statement.using)):
+                self._states.declare(number, statement, use)
+
+    def _find_source(self, load: s.Load, using: s.Using) -> None:
+        using, refresh = stream_options.take_refresh(using)
+        self._sources[load] = sources.find_source(self._connectors, load, using)
+        if refresh:
+            self._refreshes[id(self._sources[load])] = using, refresh
 
     def plan(self, unwritten: Collection[s.Load] = ()) -> Plan:
         """Of the whole script. `unwritten` are the LOADs of files that it may write itself.
@@ -99,13 +101,7 @@ class Binder:
             outputs += [self._dump(self._relations[r], r.place) for r in unused]
 
         plan = Plan(tuple(outputs), self._interval, self._batch_rows)
-        for range in self._ranges:
-            windows.check_range(range, self._windows[range.window])
-        check_loops(plan)
-        for window in plan.windows.values():
-            if not plan.streams:
-                hint = "LOAD the input with FileStream or KafkaLoader"
-                raise ScriptError("a window needs a stream", hint, window.origin.place)
+        plan = stream_options.with_refreshes(self._states.resolve(plan), self._refreshes)
         if self._unwritten:
             self._forget()
         return plan
@@ -114,8 +110,7 @@ class Binder:
         """So that each relation is bound again when its turn comes, with its files written."""
         for number, statement in enumerate(self._statements):
             for load in filter(self._unwritten.__contains__, loads_in(statement)):
-                using = self._functions[number].defined(load.using)
-                self._sources[load] = sources.find_source(self._connectors, load, using)
+                self._find_source(load, self._functions[number].defined(load.using))
         self._unwritten = ()
         self._relations.clear()
 
@@ -155,7 +150,7 @@ class Binder:
         return list({**by_node, last.node: last}.values())
 
     def sink(self, number: int, store: s.Store) -> Sink:
-        using = self._functions[number].defined(store.using)
+        using = stream_options.without_emit(self._functions[number].defined(store.using))
         with located(using.place):
             return self._connectors.sink(store.location, using.function, using.arguments)
 
@@ -201,41 +196,9 @@ class Binder:
                 return context.kept(relation.node, relation)
             case s.Load() if syntax in self._sources:
                 return sources.bind_load(context, syntax, self._sources[syntax])
-            case s.Load():
-                return self._load_window(context, syntax)
+            case s.Load() if use := state_use(context.functions.defined(syntax.using)):
+                return self._states.load(context, syntax, use)
         return bind_operator(context, syntax)
-
-    # Windows
-
-    def _load_window(self, context: Context, syntax: s.Load) -> Relation:
-        name, use = (
-            windows.window_name(syntax.location),
-            windows.window_use(context.functions.defined(syntax.using)),
-        )
-        if name not in self._window_stores:
-            raise ScriptError(
-                f"nothing stores a window called {name}", suggest(name, self._window_stores)
-            )
-        stored_with = self._window_stores[name][2]
-        assert use is not None
-        if use.function != stored_with.function:
-            message = f"{name} is stored with {stored_with.function}"
-            raise ScriptError(message, "load it with the same function", syntax.using.place)
-        if syntax in self._unfinished:
-            hint = "give every field a type, as in AS (word:chararray, n:long)"
-            raise ScriptError(f"{name} is stored from this LOAD, so its schema is unknown", hint)
-        self._unfinished.append(syntax)
-        relation = windows.bind_load_window(context, syntax, use, lambda: self._window(name).schema)
-        self._unfinished.pop()
-        self._ranges += [node for node in walk([relation.node]) if isinstance(node, Range)]
-        return relation
-
-    def _window(self, name: str) -> StoreWindow:
-        if name not in self._windows:
-            number, store, use = self._window_stores[name]
-            context = self._context(number, Origin(name, store.place))
-            self._windows[name] = windows.bind_store_window(context, store, use)
-        return self._windows[name]
 
     # Outputs
 
@@ -243,10 +206,10 @@ class Binder:
         if isinstance(statement, s.Dump):
             return self._dump(self._input(number, "", statement.input), statement.place)
         using = self._functions[number].defined(statement.using)
-        if windows.window_use(using):
-            return self._window(statement.location.strip())
+        if state_use(using):
+            return self._states.store(statement)
         relation = self._input(number, "", statement.input)
-        sink = self.sink(number, statement)
+        sink, key = self.sink(number, statement), stream_options.emitted_key(using, relation.schema)
         described = any("-schema" in option for option in using.arguments[1:])
         plain = using.function.lower().endswith("pigstorage") and not described
         schema = _as_written(relation) if plain else relation.schema
@@ -258,7 +221,8 @@ class Binder:
         if self._streaming and sink.name in tables:
             hint = "keep what a stream changes in a StateStore or a WindowStore"
             raise ScriptError(f"this script also loads {statement.location}", hint)
-        return Store(Origin(relation.alias, statement.place), (relation.node,), schema, sink)
+        origin = Origin(relation.alias, statement.place)
+        return Store(origin, (relation.node,), schema, sink, key if self._streaming else ())
 
     def _dump(self, relation: Relation, place: Place) -> Store:
         sink = self._connectors.console(relation.alias)

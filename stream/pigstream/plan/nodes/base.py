@@ -8,9 +8,13 @@ from dataclasses import dataclass, field
 
 from pigstream.model.errors import Place
 from pigstream.model.types import Field, Schema
-from pigstream.plan.expressions import Expr, fields_in
+from pigstream.plan.expressions import BatchId, Expr, fields_in, walk
 
 Change = Callable[[Expr], Expr]
+
+Trigger = frozenset[int | str]
+"""When a statement runs: in every so many batches, or else when one of these tables changes."""
+EVERY_BATCH: Trigger = frozenset([1])
 
 
 class Cadence(enum.IntEnum):
@@ -18,9 +22,13 @@ class Cadence(enum.IntEnum):
 
     STATIC = 0
     """Never: a side table, or anything in a script without a stream."""
-    WINDOWED = 1
+    TABLE = 1
+    """When a table is written to, or swapped for a new version."""
+    PERIODIC = 2
+    """When a range with EVERY is read."""
+    WINDOWED = 3
     """As a range slides."""
-    LIVE = 2
+    LIVE = 4
     """It is new in every batch."""
 
 
@@ -38,10 +46,15 @@ class Node:
     inputs: tuple[Node, ...]
     fields: Schema = field(init=False)
     cadence: Cadence = field(init=False)
+    trigger: Trigger = field(init=False)
+    has_changes: bool = field(init=False)
+    """Whether the rows that arrive and leave in a batch can be had without reading the rest."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "fields", self._fields())
         object.__setattr__(self, "cadence", self._cadence())
+        object.__setattr__(self, "trigger", self._trigger())
+        object.__setattr__(self, "has_changes", self._has_changes())
 
     @property
     def input(self) -> Node:
@@ -53,15 +66,21 @@ class Node:
     def _cadence(self) -> Cadence:
         return max(node.cadence for node in self.inputs)
 
+    def _trigger(self) -> Trigger:
+        causes = frozenset().union(*(node.trigger for node in self.inputs))
+        periods: Trigger = frozenset(cause for cause in causes if isinstance(cause, int))
+        return EVERY_BATCH if 1 in periods else periods or causes
+
+    def _has_changes(self) -> bool:
+        return False
+
+    @property
+    def repeatable(self) -> bool:
+        """Whether it makes the same of the same rows in every batch."""
+        return not any(isinstance(x, BatchId) for root in self.expressions() for x in walk(root))
+
     def expressions(self) -> list[Expr]:
-        found: list[Expr] = []
-
-        def note(expression: Expr) -> Expr:
-            found.append(expression)
-            return expression
-
-        self.map_expressions(note)
-        return found
+        return []
 
     def map_expressions(self, change: Change) -> Node:
         return self
@@ -73,3 +92,11 @@ class Node:
     def pruned(self, needed: Set[Field]) -> Node:
         """The same node, making only the fields that are needed."""
         return self
+
+
+@dataclass(frozen=True, eq=False)
+class Linear(Node):
+    """What it makes of some rows does not depend on what other rows there are."""
+
+    def _has_changes(self) -> bool:
+        return all(node.has_changes for node in self.inputs) and self.repeatable

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from pigstream.model.connectors import Sink, Stream, Table, Wanted
 from pigstream.model.types import Atom, Field, Member, Schema, TupleOf
-from pigstream.plan.nodes.base import Cadence, Node
+from pigstream.plan.nodes.base import EVERY_BATCH, Cadence, Node, Trigger
 
 ARRIVAL = Field(
     None, TupleOf(tuple(Member(None, t) for t in (Atom.LONG, Atom.CHARARRAY, Atom.LONG)))
@@ -32,26 +32,12 @@ class Load(Node):
     def _cadence(self) -> Cadence:
         return Cadence.LIVE if isinstance(self.source, Stream) else Cadence.STATIC
 
+    def _trigger(self) -> Trigger:
+        return EVERY_BATCH if self.cadence is Cadence.LIVE else frozenset()
+
     def pruned(self, needed: Set[Field]) -> Node:
         kept = tuple(pair for pair in self.outputs if pair[0] in needed)
         return replace(self, outputs=kept or self.outputs[:1])
-
-
-@dataclass(frozen=True, eq=False)
-class Range(Node):
-    """The rows of a window's panes from `first` to `last`, counted from the current batch."""
-
-    window: str
-    first: int
-    last: int
-    outputs: Schema
-    """By position in the window's rows."""
-
-    def _fields(self) -> Schema:
-        return self.outputs
-
-    def _cadence(self) -> Cadence:
-        return Cadence.WINDOWED
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +56,8 @@ class Store(Output):
     """STORE or DUMP."""
 
     sink: Sink
+    changes_by: Schema = ()
+    """With `emit=changes`, the key."""
 
-
-@dataclass(frozen=True, eq=False)
-class StoreWindow(Output):
-    """Adds the batch's rows to a window, as its newest pane."""
-
-    window: str
-    counted: bool
-    retain: int
-    """In batches. The window keeps more if a range needs it."""
+    def reads(self) -> set[Field]:
+        return {*self.schema, *self.changes_by}

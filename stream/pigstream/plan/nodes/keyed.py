@@ -19,6 +19,8 @@ class Fold:
     output: Field
     aggregate: Aggregate
     argument: Expr
+    side: int | None = None
+    """In a COGROUP, the input whose rows it takes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class Gather:
     row: tuple[Expr, ...]
     member: Expr | None = None
     """In a COGROUP, it is null for the rows of the other inputs."""
+    side: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +43,16 @@ class Group(Node):
     folds: tuple[Fold, ...] = ()
     bags: tuple[Gather, ...] = ()
 
+    @property
+    def retracts(self) -> bool:
+        return not self.bags and all(fold.aggregate.retracts for fold in self.folds)
+
     def _fields(self) -> Schema:
         return (*self.keys, *(f.output for f in self.folds), *(b.output for b in self.bags))
+
+    def expressions(self) -> list[Expr]:
+        gathered = (value for bag in self.bags for value in (*bag.row, bag.member) if value)
+        return [*(fold.argument for fold in self.folds), *gathered]
 
     def map_expressions(self, change: Change) -> Node:
         folds = tuple(replace(fold, argument=change(fold.argument)) for fold in self.folds)
@@ -57,30 +68,6 @@ class Group(Node):
     def pruned(self, needed: Set[Field]) -> Node:
         folds = tuple(fold for fold in self.folds if fold.output in needed)
         return replace(self, folds=folds, bags=tuple(b for b in self.bags if b.output in needed))
-
-
-@dataclass(frozen=True, eq=False)
-class View(Group):
-    """A Group over a range, kept up from its input's changes instead of computed afresh."""
-
-
-@dataclass(frozen=True, eq=False)
-class Lookup(Node):
-    """Adds to each row of its first input the row of a view that has the same key, if any."""
-
-    keys: Schema
-    outputs: tuple[tuple[Field, Field], ...]
-    """Each new field, and the view's field that it copies. They mean nothing unless `found`."""
-    found: Field
-
-    def _fields(self) -> Schema:
-        return (*self.input.fields, *(output for output, _ in self.outputs), self.found)
-
-    def reads(self) -> set[Field]:
-        return {*self.keys, *(source for _, source in self.outputs)}
-
-    def pruned(self, needed: Set[Field]) -> Node:
-        return replace(self, outputs=tuple(pair for pair in self.outputs if pair[0] in needed))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,16 +8,19 @@ from dataclasses import dataclass, replace
 from pigstream.model.functions import Udf
 from pigstream.model.types import Field, Schema
 from pigstream.plan.expressions import Expr
-from pigstream.plan.nodes.base import Change, Node
+from pigstream.plan.nodes.base import Change, Linear, Node
 
 
 @dataclass(frozen=True, eq=False)
-class Project(Node):
+class Project(Linear):
     kept: Schema
     computed: tuple[tuple[Field, Expr], ...] = ()
 
     def _fields(self) -> Schema:
         return self.kept + tuple(output for output, _ in self.computed)
+
+    def expressions(self) -> list[Expr]:
+        return [value for _, value in self.computed]
 
     def map_expressions(self, change: Change) -> Node:
         return replace(self, computed=tuple((f, change(e)) for f, e in self.computed))
@@ -31,15 +34,18 @@ class Project(Node):
 
 
 @dataclass(frozen=True, eq=False)
-class Filter(Node):
+class Filter(Linear):
     condition: Expr
+
+    def expressions(self) -> list[Expr]:
+        return [self.condition]
 
     def map_expressions(self, change: Change) -> Node:
         return replace(self, condition=change(self.condition))
 
 
 @dataclass(frozen=True, eq=False)
-class Flatten(Node):
+class Flatten(Linear):
     """A row for each tuple of a bag, with the tuple's members added."""
 
     bag: Expr
@@ -48,12 +54,15 @@ class Flatten(Node):
     def _fields(self) -> Schema:
         return self.input.fields + self.outputs
 
+    def expressions(self) -> list[Expr]:
+        return [self.bag]
+
     def map_expressions(self, change: Change) -> Node:
         return replace(self, bag=change(self.bag))
 
 
 @dataclass(frozen=True, eq=False)
-class CallUdf(Node):
+class CallUdf(Linear):
     """Adds a UDF's result. It is called only for the rows that pass `mask`."""
 
     udf: Udf
@@ -61,8 +70,15 @@ class CallUdf(Node):
     mask: Expr
     output: Field
 
+    @property
+    def repeatable(self) -> bool:
+        return self.udf.pure and super().repeatable
+
     def _fields(self) -> Schema:
         return (*self.input.fields, self.output)
+
+    def expressions(self) -> list[Expr]:
+        return [*self.arguments, self.mask]
 
     def map_expressions(self, change: Change) -> Node:
         return replace(self, arguments=tuple(map(change, self.arguments)), mask=change(self.mask))
@@ -72,7 +88,7 @@ class CallUdf(Node):
 
 
 @dataclass(frozen=True, eq=False)
-class Check(Node):
+class Check(Linear):
     """Rejects each row for which `error` is not null. Without a stream, such a row is fatal."""
 
     error: Expr
@@ -80,6 +96,9 @@ class Check(Node):
     """The values to report with the error."""
     guards: Field | None = None
     """The field that failed to be computed. If nothing needs it, nothing fails."""
+
+    def expressions(self) -> list[Expr]:
+        return [self.error, *self.shown]
 
     def map_expressions(self, change: Change) -> Node:
         return replace(self, error=change(self.error), shown=tuple(map(change, self.shown)))
@@ -89,10 +108,14 @@ class Check(Node):
 
 
 @dataclass(frozen=True, eq=False)
-class Draw(Node):
+class Draw(Linear):
     """Adds a random double, or a unique chararray. A node, so that each row draws only once."""
 
     output: Field
+
+    @property
+    def repeatable(self) -> bool:
+        return False
 
     def _fields(self) -> Schema:
         return (*self.input.fields, self.output)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from pigstream.model.types import Field, Schema
 from pigstream.plan.expressions import Expr
-from pigstream.plan.nodes.base import Change, Node
+from pigstream.plan.nodes.base import Change, Linear, Node
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Scalar(Node):
 
 
 @dataclass(frozen=True, eq=False)
-class Union(Node):
+class Union(Linear):
     """Every input has its fields."""
 
     outputs: Schema
@@ -60,6 +60,9 @@ class Order(Node):
 class Limit(Node):
     count: Expr
     within: Schema = ()
+
+    def expressions(self) -> list[Expr]:
+        return [self.count]
 
     def map_expressions(self, change: Change) -> Node:
         return replace(self, count=change(self.count))
@@ -107,6 +110,10 @@ class Pipe(Node):
     receiving: Channel
     kept: tuple[str, ...]
     """Other files that the command writes."""
+
+    @property
+    def repeatable(self) -> bool:
+        return False
 
     def _fields(self) -> Schema:
         return self.outputs

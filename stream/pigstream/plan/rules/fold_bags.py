@@ -51,10 +51,11 @@ def _part_of(bag: Gather, use: e.Reduce | e.Pick) -> tuple[object, Fold | Gather
     output = Field(None, use.type)
     if isinstance(use, e.Pick):
         row = tuple(e.value_at(bag.row, position) for position in use.positions)
-        return use.positions, Gather(output, row, bag.member)
+        return use.positions, replace(bag, output=output, row=row)
     aggregate = use.aggregate
     argument = (
         (bag.member or e.TRUE) if aggregate.counts_rows else e.value_at(bag.row, use.position)
     )
     argument = e.cast(argument, aggregate.parameter or argument.type)
-    return (aggregate.name, aggregate.measures, use.position), Fold(output, aggregate, argument)
+    fold = Fold(output, aggregate, argument, bag.side)
+    return (aggregate.name, aggregate.measures, use.position), fold

@@ -1,29 +1,29 @@
-"""Keep a group over a range as a view, if what leaves the range can be subtracted from it.
+"""Keep a group as a view, if its input has changes and its aggregates can follow them.
 
-A group over a view's rows, such as a total or a count of keys, becomes a view in the same way.
+Sums of whole numbers follow any changes, even another view's. Other aggregates follow a range,
+whose rows leave in the order in which they came.
 """
 
-from pigstream.plan import expressions as e
+from pigstream.plan.costs import sources_of_changes
 from pigstream.plan.graph import Plan
-from pigstream.plan.nodes import Filter, Flatten, Group, Node, Project, Range, View
+from pigstream.plan.nodes import Group, Node, Range, View
 
 
 def maintain_views(plan: Plan) -> Plan:
-    return plan.rewritten(_maintain)
+    return plan.rewritten(maintained)
 
 
-def _maintain(node: Node) -> Node:
-    if not isinstance(node, Group) or node.bags:
+def maintained(node: Node) -> Node:
+    if isinstance(node, View) or not isinstance(node, Group) or node.bags:
         return node
-    if all(fold.aggregate.retracts for fold in node.folds) and _has_changes(node.input):
+    if node.input.has_changes and node.repeatable and (node.retracts or slides(node.input)):
         return View(node.origin, node.inputs, node.verb, node.keys, node.folds)
     return node
 
 
-def _has_changes(node: Node) -> bool:
-    """Whether a row comes out the same on leaving the range as it did on entering."""
-    while isinstance(node, Project | Filter | Flatten):
-        if any(isinstance(x, e.BatchId) for root in node.expressions() for x in e.walk(root)):
-            return False
-        node = node.input
-    return isinstance(node, Range | View)
+def slides(node: Node) -> Range | None:
+    """A range with the same ends as all that the node's rows come from, if there is one."""
+    sources = sources_of_changes(node)
+    ranges = {(r.first, r.last): r for r in sources if isinstance(r, Range)}
+    alike = len(ranges) == 1 and all(isinstance(source, Range) for source in sources)
+    return next(iter(ranges.values())) if alike else None
