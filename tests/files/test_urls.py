@@ -42,3 +42,12 @@ def test_getmerge_does_not_write_over_what_it_reads(work, bucket, source):
     with pytest.raises(pigstream.PigstreamError, match="into itself"):
         work.run(f"fs -getmerge memory:/{bucket}/{source} memory:/{bucket}/a/f\n")
     assert STORE.cat(f"{bucket}/a/f") == b"x\n"
+
+
+def test_overwriting_never_takes_a_whole_bucket_or_a_glob(work, bucket):
+    work.write("in", "a\n")
+    script = "STORE (LOAD 'in') INTO 'memory:/{}' USING PigStorage(',', '-overwrite true');"
+    with pytest.raises(pigstream.PigstreamError, match="a whole bucket"):
+        work.run(script.format(bucket))
+    work.run(script.format(f"{bucket}/[a]"))
+    assert "a/f" in keys(bucket) and "[a]/f" not in keys(bucket)

@@ -34,9 +34,6 @@ NAMED_TWICE = {("files_globs", "list")}
 STORED_FROM = {("files_csv_excel", "unquoted"): "multi"}
 """A reject names its alias, which is usually its folder's name too."""
 
-REPLACES_BYTES = {("files_csv_excel", "bytes"), ("trap_32_pigstorage_reading", "ragged_bytes")}
-"""These show the fault that test_a_row_without_a_schema_never_loses_bytes is marked for."""
-
 
 def on_streams(work, script, batches):
     """Each file of a folder is a batch, and short batches run together as one span."""
@@ -96,8 +93,6 @@ def test_each_batch_has_pigs_rows(work, case, batches):
     for name, lines in expected.items():
         if STORED_FROM.get((case.stem, name), name) in {row["origin"] for row in rejects}:
             assert Counter(written[name]) < Counter(lines * batches)
-        elif (case.stem, name) in REPLACES_BYTES:
-            assert len(written[name]) == len(lines) * batches
         elif (case.stem, name) in NAMED_TWICE:
             assert written[name] == sorted(set(lines))
         elif (case.stem, name) == ("files_csv_excel", "header"):  # once for each part
@@ -111,7 +106,6 @@ def test_each_batch_has_pigs_rows(work, case, batches):
             assert written[name] == (lines * batches if in_order else sorted(lines * batches)), name
 
 
-@pytest.mark.xfail(strict=True, reason="bytes that are not UTF-8 become U+FFFD")
 def test_a_row_without_a_schema_never_loses_bytes(work):
     work.write("in", b"caf\xe9\n")
     work.run("STORE (LOAD 'in' USING FileStream('loader=PigStorage')) INTO 'out';", name="job")

@@ -1,7 +1,7 @@
 """Random streaming scripts, each beside plain Python that follows the contract's words.
 
-Every relation is (k:chararray, v:long), so any step can follow any other. The reference goes through
-every batch in turn, and reads every range and table whole.
+Every relation is (k:chararray, v:long), so any step can follow any other. The reference goes
+through every batch in turn, and reads every range and table whole.
 """
 
 from collections import Counter, defaultdict
@@ -338,10 +338,10 @@ class Script:
             "d = DISTINCT {0}.v; GENERATE group AS k, COUNT(d) AS v;": lambda vs: [
                 len({*known(vs)})
             ],
-            "d = DISTINCT {0}; GENERATE group AS k, COUNT_STAR(d) - COUNT_STAR({0}) AS v;": lambda vs: [
+            "d = DISTINCT {0}; GENERATE group AS k, SIZE(d) - SIZE({0}) AS v;": lambda vs: [
                 len({*vs}) - len(vs)
             ],
-            "f = FILTER {0} BY v > 1; d = DISTINCT f; GENERATE group AS k, COUNT_STAR(d) AS v;": lambda vs: [
+            "f = FILTER {0} BY v > 1; d = DISTINCT f; GENERATE group AS k, SIZE(d) AS v;": lambda vs: [
                 len({v for v in known(vs) if v > 1})
             ],
             "o = ORDER {0} BY v; l = LIMIT o 2; GENERATE FLATTEN(l) AS (k, v);": lambda vs: (
@@ -382,15 +382,11 @@ class Script:
             only % ("SIZE($2) > 0", "SUM($1.v)"): lambda k, a, b: (
                 [(k, sum(known(a)) if known(a) else None)] * bool(b)
             ),
-            f"FOREACH (FILTER {both} BY IsEmpty($2)) GENERATE FLATTEN($1) AS (k, v)": lambda k, a, b: [
-                (k, v) for v in a if not b
-            ],
-            f"FOREACH {both} GENERATE group AS k, COUNT_STAR($1) - COUNT_STAR($2) AS v": lambda k, a, b: [
+            only % ("IsEmpty($2)", "FLATTEN($1.v)"): lambda k, a, b: [(k, v) for v in a if not b],
+            f"FOREACH {both} GENERATE group AS k, SIZE($1) - SIZE($2) AS v": lambda k, a, b: [
                 (k, len(a) - len(b))
             ],
-            f"FOREACH (FILTER {both} BY NOT IsEmpty($1)) GENERATE group AS k, FLATTEN($2.v) AS v": lambda k, a, b: [
-                (k, v) for v in b if a
-            ],
+            only % ("NOT IsEmpty($1)", "FLATTEN($2.v)"): lambda k, a, b: [(k, v) for v in b if a],
         }
         return self._choose(
             {

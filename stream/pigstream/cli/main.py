@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pigstream.cli.process import interrupt_on_signals, reporting_errors
 
+_COMMANDS = ("run", "check", "explain", "rejects", "state", "status")
 _TUNING = {
     "OPENBLAS_NUM_THREADS": 1,  # NumPy would start threads that only spin
     # Smaller buffers are used again, where Polars' own sizes spend the time on fresh pages.
@@ -39,6 +40,6 @@ def main() -> None:
 def _is_pigs(arguments: list[str]) -> bool:
     """Pig's form starts with a flag or a script, and ours with a command."""
     first = next(iter(arguments), "--help")
-    if first in ("-h", "--help", "--version", "run", "check", "explain", "rejects"):
+    if first in ("-h", "--help", "--version", *_COMMANDS):
         return False
     return not first.isalpha() or Path(first).is_file()

@@ -18,12 +18,13 @@ from pigstream.model.errors import ScriptError, suggest, unsupported
 from pigstream.model.options import choice, parse_duration, parse_options
 from pigstream.model.types import Member
 
-_WINDOWS = ("WindowStore", "WindowHbaseStore")  # the planner's own, listed here for suggestions
+# The planner's own, listed here for suggestions.
+_STATE = ("WindowStore", "WindowHbaseStore", "StateStore", "SessionStore")
 _STREAMS = ("KafkaLoader", "KafkaEmitter", "FileStream")
 # Each name's Java packages. Our streaming functions have none, and answer to any.
 _HBASE = {"HBaseStorage": ["org.apache.pig.backend.hadoop.hbase"]}
-_LOADERS = dict.fromkeys((*_STREAMS, *_WINDOWS)) | registry.LOADERS | _HBASE
-_STORERS = dict.fromkeys(("KafkaStorage", *_WINDOWS)) | registry.STORERS | _HBASE
+_LOADERS = dict.fromkeys((*_STREAMS, *_STATE)) | registry.LOADERS | _HBASE
+_STORERS = dict.fromkeys(("KafkaStorage", *_STATE)) | registry.STORERS | _HBASE
 _FILE_OPTIONS = (*DECODING_OPTIONS, "loader")
 
 DEFAULT_HBASE = "localhost:9090"

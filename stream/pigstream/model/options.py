@@ -48,3 +48,7 @@ def parse_duration(text: str) -> int:
 def format_duration(milliseconds: int) -> str:
     unit = next(unit for unit, size in _UNITS.items() if milliseconds % size == 0)
     return f"{milliseconds // _UNITS[unit]}{unit}"
+
+
+def format_batch(interval: int, rows: int | None) -> str:
+    return f"{rows:,} rows" if rows else format_duration(interval)

@@ -12,7 +12,7 @@ def feeds(plan: Plan, name: str) -> list[Stored]:
 
 
 def afterglow(plan: Plan) -> int:
-    """A bound on how many batches the input's end takes to pass through state, once round a loop."""
+    """At most how many batches the input's end takes to pass through state, once round a loop."""
     loads = plan.all(Stored)
     lasts = {load.name: 0 for load in loads}
     for load in loads:

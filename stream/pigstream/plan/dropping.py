@@ -14,7 +14,7 @@ _MOST_STEPS = 200
 
 
 def always_dropped(plan: Plan, node: n.Node, drops: Callable[[e.Expr], bool]) -> bool:
-    """`drops` is given each condition of a FILTER, and each bag of a FLATTEN, in the node's terms."""
+    """`drops` is given each FILTER's conditions and each FLATTEN's bag, in the node's terms."""
     pending: list[tuple[n.Node, dict[Field, e.Expr]]] = [(node, {})]
     for _ in range(_MOST_STEPS):
         if not pending:

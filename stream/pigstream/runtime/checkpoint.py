@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from pigstream.model.errors import JobError
-from pigstream.model.options import format_duration
+from pigstream.model.options import format_batch
 from pigstream.plan.graph import Plan
 from pigstream.runtime.pulse import Pulse
 from pigstream.topology.lanes import Cursor
@@ -38,7 +38,7 @@ class Checkpoint(msgspec.Struct):
 
     @property
     def batch_size(self) -> str:
-        return f"{self.rows:,} rows" if self.rows else format_duration(self.interval)
+        return format_batch(self.interval, self.rows)
 
     def as_progress(self) -> dict[str, Any]:
         progress: dict[str, Any] = msgspec.to_builtins(self)

@@ -15,7 +15,7 @@ from pigstate.store import Store
 from pigstream.connectors.files.sink import OWNER
 from pigstream.language.commands import Command
 from pigstream.model.errors import Fault, JobError
-from pigstream.model.options import format_duration
+from pigstream.model.options import format_batch
 from pigstream.model.scratch import Scratch
 from pigstream.plan.nodes import StoreWindow
 from pigstream.runtime.coordinator import Coordinator, Job, Reassign
@@ -48,7 +48,9 @@ def run(program: Program, settings: Settings, stopping: threading.Event) -> Coun
         if not kept:
             stores = SqliteStores(Path(scratch), durable=False)
         where = stores.describe(name) if kept else "throwaway state (--name keeps it)"
-        log.info("job %s: batches of %s, %s", name, format_duration(plan.interval), where)
+        log.info(
+            "job %s: batches of %s, %s", name, format_batch(plan.interval, plan.batch_rows), where
+        )
         counts_in_hbase = any(window.counted for window in plan.all(StoreWindow))
         if counts_in_hbase and scheme_of(settings.state) != HBASE:
             log.info(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pigstream.model.connectors import Stream
-from pigstream.model.options import format_duration
+from pigstream.model.options import format_batch, format_duration
 from pigstream.model.types import Field
 from pigstream.plan import expressions as e
 from pigstream.plan import nodes as n
@@ -13,9 +13,9 @@ from pigstream.topology.bolts import Bolt, Edge, Topology
 
 
 def describe(topology: Topology) -> dict[str, Any]:
-    streaming = bool(topology.plan.streams)
+    plan = topology.plan
     return {
-        "interval": format_duration(topology.plan.interval) if streaming else None,
+        "interval": format_batch(plan.interval, plan.batch_rows) if plan.streams else None,
         "components": [_component(bolt) for bolt in topology.bolts],
         "batch_jobs": [],
     }
@@ -95,7 +95,8 @@ def _does(node: n.Node) -> str:
             return f"read {node.source.name}" + (" once" * (not isinstance(node.source, Stream)))
         case n.Range():
             often = f", every {node.every} batches" if node.every > 1 else ""
-            return f"range {'*' if node.endless else node.first}..{node.last} of window {node.name}{often}"
+            first = "*" if node.endless else node.first
+            return f"range {first}..{node.last} of window {node.name}{often}"
         case n.Refreshed():
             return f"read {node.source.name} every {format_duration(node.refresh)}"
         case n.Latest():

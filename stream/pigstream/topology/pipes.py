@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import polars as pl
 from pigstream.connectors.formats.delimited import Delimited
 from pigstream.model.connectors import ERROR, RAW, VALUE, Wanted
 from pigstream.model.errors import JobError, located
+from pigstream.model.scratch import Scratch
 from pigstream.operators.scope import Rows
 from pigstream.plan.nodes import Pipe
 from pigstream.topology.rejects import Rejects
@@ -40,7 +40,7 @@ def pipe(node: Pipe, rows: Rows, rejects: Rejects, kept: dict[str, bytes]) -> Ro
 
 
 def _run(node: Pipe, data: bytes, kept: dict[str, bytes]) -> list[bytes]:
-    with tempfile.TemporaryDirectory(prefix="pigstream-") as scratch:
+    with Scratch() as scratch:
         own_files = node.files or node.sending.file or node.receiving.file or node.kept
         folder = _furnished(Path(scratch), node) if own_files else Path.cwd()
         if node.sending.file:

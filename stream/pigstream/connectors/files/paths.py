@@ -3,10 +3,11 @@
 import fnmatch
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from pigstream.model.errors import JobError, closest
 
@@ -105,6 +106,18 @@ def matching_paths(part: str) -> list[Path]:
         return []
     found = {match for pattern in _alternatives(part) for match in _glob(pattern)}
     return sorted((match for match in found if not _hidden(match)), key=str)
+
+
+def remove(path: Any) -> None:
+    if is_url(path) and re.search(r"[*?[]", path.path):  # `rm` would take it for a glob
+        for file in path.fs.find(path.path):
+            path.fs.rm_file(file)
+    elif path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+    elif is_url(path):
+        path.fs.rm(path.path, recursive=True)
+    else:
+        shutil.rmtree(path)
 
 
 def _alternatives(pattern: str) -> list[str]:

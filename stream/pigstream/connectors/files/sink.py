@@ -12,11 +12,12 @@ from typing import IO, Any
 import polars as pl
 
 from pigstream.connectors.files.compression import writing
-from pigstream.connectors.files.paths import absolute, file_errors, is_url, name_of, path_of
+from pigstream.connectors.files.paths import absolute, file_errors, is_url, name_of, path_of, remove
 from pigstream.connectors.files.storer import Storer
 from pigstream.model.connectors import JobId, OutputExists
 from pigstream.model.errors import JobError
 from pigstream.model.functions import Kernel
+from pigstream.model.scratch import Scratch
 from pigstream.model.types import Schema
 
 OWNER = ".pigstream"  # holds the instance id of the state that writes the folder
@@ -42,8 +43,6 @@ class FolderSink:
     def check(self, job: JobId | None) -> None:
         if job and is_url(self._location):
             raise JobError(f"a stream cannot write to {self._shown}", "give a local folder")
-        if job and not self._storer.streams:
-            raise JobError(f"a stream cannot be stored with {type(self._storer).__name__}")
         folder = path_of(self._location)
         with file_errors(f"write to {self._shown}"):
             if not folder.exists():
@@ -65,6 +64,8 @@ class FolderSink:
             raise OutputExists(f"{self._shown} already exists", hint)
         if not is_url(folder) and Path.cwd().is_relative_to(folder.resolve()):
             raise OutputExists(f"will not overwrite {self._shown}: it holds the working folder")
+        if is_url(folder) and "/" not in self._location.partition("://")[2].strip("/"):
+            raise OutputExists(f"will not overwrite {self._shown}: it is a whole bucket")
 
     def open(self, job: JobId) -> "FolderWriter":
         return FolderWriter(Path(self._location), job, self._storer, self._schema)
@@ -97,21 +98,22 @@ def _renamed(target: Path) -> Iterator[Path]:
 @contextmanager
 def _uploaded(target: Any) -> Iterator[Path]:
     """An object store cannot rename, so a local folder is copied there, with _SUCCESS last."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with Scratch() as scratch:
         yield Path(scratch)
         files = sorted(file for file in Path(scratch).rglob("*") if file.is_file())
         Path(scratch, _SUCCESS).touch()
         if target.exists():
-            target.fs.rm(target.path, recursive=True)
+            remove(target)
         try:
             for file in [*files, Path(scratch, _SUCCESS)]:
                 copy = target.joinpath(*file.relative_to(scratch).parts)
-                copy.parent.mkdir(parents=True, exist_ok=True)
+                if not {"s3", "gs"}.intersection(target.fs.protocol):  # it would make a bucket
+                    copy.parent.mkdir(parents=True, exist_ok=True)
                 with file.open("rb") as source, copy.open("wb") as destination:
                     shutil.copyfileobj(source, destination)
         except BaseException:
             with suppress(OSError):
-                target.fs.rm(target.path, recursive=True)
+                remove(target)
             raise
 
 

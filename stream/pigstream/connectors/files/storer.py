@@ -26,8 +26,6 @@ class Storer(ABC):
     compressed_by: Literal["suffix", "settings", "itself"] = "suffix"
     """What chooses that: the location's suffix and Pig's SET keys, or those and Hadoop's keys."""
     overwrite = False
-    streams = True
-    """It can store a stream."""
 
     @property
     def suffix(self) -> str:

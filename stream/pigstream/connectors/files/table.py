@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 from polars.io.plugins import register_io_source
@@ -11,9 +10,8 @@ from polars.io.plugins import register_io_source
 from pigstream.connectors.files.compression import is_compressed
 from pigstream.connectors.files.paths import file_errors, list_files, name_of
 from pigstream.connectors.formats.fields import in_text_forms, text_forms, typed
-from pigstream.functions.casts.from_python import to_column
 from pigstream.model.connectors import Wanted
-from pigstream.model.types import Member, Ragged, form
+from pigstream.model.types import Member, form
 
 _PACKED = 5  # about how many bytes a compressed one stands for
 
@@ -51,18 +49,6 @@ class TextTable(FileTable):
             return (in_text_forms(rows, wanted) for rows in self.read(file, wanted))
 
         return lazily(files, read, text_forms(wanted))
-
-
-def frame_of(rows: Sequence[Sequence[Any]], wanted: Sequence[Wanted]) -> pl.DataFrame:
-    """From rows of Python values, by position. Short rows are padded."""
-
-    def values(field: Wanted) -> Sequence[Any]:
-        if isinstance(field.type, Ragged):
-            return rows
-        position = field.position or 0
-        return [row[position] if position < len(row) else None for row in rows]
-
-    return pl.DataFrame({f.column: to_column(values(f), f.type)[0] for f in wanted})
 
 
 def lazily(

@@ -13,9 +13,9 @@ from pigstream.connectors.formats.names import require_names
 from pigstream.connectors.formats.spellings import Spellings
 from pigstream.connectors.formats.text import unless_text
 from pigstream.functions.casts.from_python import to_column
+from pigstream.functions.casts.loaded import column_of
 from pigstream.functions.casts.printing import enclose, to_text
 from pigstream.functions.nested import unless_null, unpack, unpack_item
-from pigstream.functions.udfs.storage import column_of
 from pigstream.model.connectors import ERROR, Wanted
 from pigstream.model.errors import ScriptError
 from pigstream.model.types import (

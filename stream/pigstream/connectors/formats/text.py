@@ -6,7 +6,7 @@ import polars as pl
 
 from pigstream.functions.casts.parsing import decode_utf8, utf8
 from pigstream.model.connectors import ERROR, OFFSET, RAW
-from pigstream.model.types import Atom, Schema
+from pigstream.model.types import Atom, Ragged, Schema
 
 TEXT = "text"
 NO_ERROR = pl.lit(None, pl.String)
@@ -31,5 +31,14 @@ def with_origins(rows: pl.DataFrame, records: list[bytes], lines: Sequence[int])
 def unless_text(schema: Schema) -> pl.Expr:
     """An error for a row with a bytearray that text cannot hold."""
     fields = [pl.col(field.column) for field in schema if field.type is Atom.BYTES]
-    changed = pl.any_horizontal(False, *(utf8(data).cast(pl.Binary) != data for data in fields))
+    rows = [pl.col(field.column) for field in schema if field.type == Ragged(Atom.BYTES)]
+    changed = pl.any_horizontal(
+        False,
+        *map(_not_utf8, fields),
+        *(row.list.eval(_not_utf8(pl.element())).list.any() for row in rows),
+    )
     return pl.when(changed).then(pl.lit("a bytearray is not UTF-8; format=raw can write it"))
+
+
+def _not_utf8(data: pl.Expr) -> pl.Expr:
+    return utf8(data).cast(pl.Binary) != data

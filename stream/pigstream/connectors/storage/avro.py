@@ -14,9 +14,9 @@ from pigstream.connectors.files.paths import list_files
 from pigstream.connectors.files.storer import ROW, Storer, whole_row
 from pigstream.connectors.files.table import FileTable
 from pigstream.connectors.formats.avro import avro_schema, avro_value, pig_row
+from pigstream.functions.casts.loaded import frame_of
 from pigstream.functions.casts.to_python import to_values
 from pigstream.functions.nested import pack
-from pigstream.functions.udfs.storage import frame_of
 from pigstream.model.connectors import Wanted
 from pigstream.model.errors import JobError, PigstreamError, ScriptError, suggest
 from pigstream.model.types import Member, Schema, TupleOf, members_of

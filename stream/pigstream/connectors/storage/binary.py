@@ -16,9 +16,9 @@ from pigstream.connectors.files.storer import ROW, Storer, whole_row
 from pigstream.connectors.files.table import FileTable
 from pigstream.functions.casts.atoms import BAG, MAP, TUPLE
 from pigstream.functions.casts.from_python import DEEPEST
+from pigstream.functions.casts.loaded import frame_of
 from pigstream.functions.casts.to_python import to_values
 from pigstream.functions.nested import pack
-from pigstream.functions.udfs.storage import frame_of
 from pigstream.model.connectors import Wanted
 from pigstream.model.errors import EngineBug, JobError
 from pigstream.model.types import (

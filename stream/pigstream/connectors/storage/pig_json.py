@@ -18,9 +18,9 @@ from pigstream.connectors.formats.fields import typed
 from pigstream.connectors.formats.json import JsonText, json_string
 from pigstream.connectors.formats.text import unless_text
 from pigstream.connectors.storage.sidecars import sidecars, stored_schema, written_schema
+from pigstream.functions.casts.loaded import count_as_failed, frame_of
 from pigstream.functions.casts.printing import to_text
 from pigstream.functions.nested import by_column
-from pigstream.functions.udfs.storage import count_as_failed, frame_of
 from pigstream.model.connectors import ERROR, VALUE, Wanted
 from pigstream.model.errors import ScriptError
 from pigstream.model.types import (

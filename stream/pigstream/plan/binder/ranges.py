@@ -29,7 +29,7 @@ def in_batches(context: Context, duration: str, sign: str = "") -> int:
     if length % interval:
         nearest = format_duration((length // interval + 1) * interval)
         raise ScriptError(
-            f"{sign}{duration} is not a multiple of the batch interval, {format_duration(interval)}",
+            f"{sign}{duration} is not a multiple of the interval, {format_duration(interval)}",
             f"write {sign}{nearest}, or change the interval",
         )
     return length // interval

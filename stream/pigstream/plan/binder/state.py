@@ -64,7 +64,7 @@ class States:
             for option, value in use.options.items():
                 check_option(name, option, value, stored.options)
         if syntax in self._unfinished:
-            hint = "give every field a type in one of the loop's LOADs, as in AS (word:chararray, n:long)"
+            hint = "in a LOAD of the loop, give every field a type: AS (word:chararray, n:long)"
             raise ScriptError(f"{name} is stored from this LOAD, so its schema is unknown", hint)
         self._unfinished.append(syntax)
         relation = state_loads.bind_load(

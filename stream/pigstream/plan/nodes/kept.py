@@ -38,7 +38,7 @@ class Hold(Kept):
 
 @dataclass(frozen=True, eq=False)
 class Rework(Kept):
-    """A relation that is kept by key. Its first input has the new rows for the keys in its second."""
+    """A relation kept by key. Its first input has the new rows for the keys in its second."""
 
     keys: Schema
 

@@ -66,7 +66,7 @@ class _Prober:
         return few < many and (few == 1 or many >= FOREVER)
 
     def _size(self, root: n.Node) -> float:
-        """About how many batches' rows it has. Tables come after all ranges, and side tables last."""
+        """About how many batches' rows it has. Tables outrank ranges, and side tables all."""
         sizes = self._sizes
         for node in () if root in sizes else walk([root]):
             match node:
@@ -106,7 +106,7 @@ class _Without:
 
 
 def _looked_up(join: n.Join, side: int) -> n.Node | None:
-    """The join as one probe, with the steps between the kept relation and the join done after it."""
+    """The join as one probe, followed by the steps between the kept relation and the join."""
     rows, kept, keys = join.inputs[1 - side], join.inputs[side], join.keys[side]
     steps: list[n.Node] = []
     if is_kept_by(kept, keys):

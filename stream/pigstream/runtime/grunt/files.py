@@ -18,6 +18,7 @@ from pigstream.connectors.files.paths import (
     matching_paths,
     name_of,
     path_of,
+    remove,
 )
 from pigstream.language.commands import REMOVERS, Command
 from pigstream.model.errors import CommandFailed, JobError, ScriptError, located
@@ -184,7 +185,7 @@ def _transfer(command: Command, spare: Spare) -> None:
         spare(source)
         if is_url(source) or is_url(target):
             _copy(source, target)
-            _remove(source)
+            remove(source)
         else:
             shutil.move(source, target)
 
@@ -223,19 +224,7 @@ def _remove_all(command: Command, spare: Spare) -> None:
         if command.name == "fs -rmdir" and not is_url(path):
             path.rmdir()
         else:
-            _remove(path)
-
-
-def _remove(path: Any) -> None:
-    if is_url(path) and re.search(r"[*?[]", path.path):  # `rm` would take it for a glob
-        for file in path.fs.find(path.path):
-            path.fs.rm_file(file)
-    elif path.is_symlink() or not path.is_dir():
-        path.unlink(missing_ok=True)
-    elif is_url(path):
-        path.fs.rm(path.path, recursive=True)
-    else:
-        shutil.rmtree(path)
+            remove(path)
 
 
 def _real(location: str | Path) -> str:

@@ -43,7 +43,7 @@ class Kept:
         first: int,
         start: int,
     ) -> None:
-        """As of the batch `start`. `first` is the job's first, and `program` the script's digest."""
+        """As of the batch `start`. `first` is the job's first; `program` the script's digest."""
         self.topology, self.plan, self.rejects = topology, topology.plan, rejects
         self._journal, self._shapes, self._first = journal, shapes, first
         self.program, self.start, self.static = program, start, Scope.static(first)

@@ -66,7 +66,7 @@ def _as_stored(store: n.StoreState, rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _as_they_came(rows: pl.DataFrame) -> pl.DataFrame:
-    """Each partition's rows in its own order, and partitions merged by the times that they reached."""
+    """Each partition's rows in its own order, and partitions merged by the times they reached."""
     if n.ARRIVAL.column not in rows.columns:
         return batches.in_order(rows)
     time, partition, offset = (pl.col(n.ARRIVAL.column).struct[i] for i in range(3))

@@ -112,7 +112,8 @@ def _change(store: n.StoreState, shape: Shape, types: dict[str, str]) -> str | N
     if shape.function != store.function:
         return f"it was stored with {shape.function}"
     if shape.key != list(store.key):
-        return f"its key was {_listed(shape.key) or 'nothing'}, and is now {_listed(store.key) or 'nothing'}"
+        was, now = (_listed(key) or "nothing" for key in (shape.key, store.key))
+        return f"its key was {was}, and is now {now}"
     if not any(column in shape.types for column in types if column.startswith("field:")):
         return f"it holds {_listed(shape.types)}, and none of those is stored now"
     for column, type in types.items():
