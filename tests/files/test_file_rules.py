@@ -7,6 +7,7 @@ import pytest
 
 from pigstream.functions.casts.plucking import Plucked
 from pigstream.language.parameters import substitute
+from pigstream.model.endpoints import Endpoints
 from pigstream.model.types import BagOf
 from pigstream.plan.nodes import Filter, Group, Join, Load, Store
 from pigstream.plan.rules import (
@@ -23,7 +24,7 @@ from pigstream.runtime.settings import Settings
 
 
 def compiled(script, out="out", rules=RULES):
-    return Program(Recipe(substitute("job.pig", script, {"out": out}), "", {}, rules))
+    return Program(Recipe(substitute("job.pig", script, {"out": out}), Endpoints(), {}, rules))
 
 
 def plan_if_harmless(work, caplog, rule, script):

@@ -17,6 +17,7 @@ from pigstream.connectors.catalog import Catalog
 from pigstream.connectors.files import lines
 from pigstream.connectors.storage.text import PigTable
 from pigstream.model.connectors import OutputExists, Wanted
+from pigstream.model.endpoints import Endpoints
 from pigstream.model.types import Atom, Field, Ragged
 
 COPY = "a = LOAD '{}' USING PigStorage(); STORE a INTO '{}' USING PigStorage('\\t', '{}');"
@@ -90,7 +91,7 @@ def test_settings_ask_for_compression(work, function, switch, codec, part):
     work.write("in", "a\n")
     field = Field("x", Atom.CHARARRAY)
     settings = {switch: "true", codec: "org.apache.hadoop.io.compress.GzipCodec"}
-    sink = Catalog("", {}, settings).sink("out", function, [])
+    sink = Catalog(Endpoints(), {}, settings).sink("out", function, [])
     rows = PigTable("in", []).scan([Wanted(field.column, 0, "x", field.type)])
     sink.write_all(rows.with_columns(**sink.encode((field,))))
     assert [file.name for file in (work.folder / "out").glob("part*")] == [part]

@@ -6,6 +6,7 @@ import pytest
 
 from pigstream.language.macros import expand
 from pigstream.language.parameters import substitute
+from pigstream.model.endpoints import Endpoints
 from pigstream.runtime.program import Program, Recipe
 
 LOADER = """
@@ -54,7 +55,7 @@ def test_a_python_loaders_rows_come_back_from_disk_in_order(work, monkeypatch):
 
 def test_the_fingerprint_covers_a_file_that_no_plain_call_uses(work):
     text = "REGISTER 'u.py' USING python AS u; a = LOAD 'in' USING u.rows; DUMP a;"
-    recipe = Recipe(expand(substitute("job.pig", text, {}), {}), "", {})
+    recipe = Recipe(expand(substitute("job.pig", text, {}), {}), Endpoints(), {})
     work.write("u.py", LOADER)
     before = Program(recipe).fingerprint
     assert Program(recipe).fingerprint == before

@@ -9,6 +9,7 @@ import pytest
 from pigstate.sqlite import SqliteStore
 from pigstream.connectors.files.sink import FolderWriter
 from pigstream.language.parameters import substitute
+from pigstream.model.endpoints import Endpoints
 from pigstream.plan.nodes import Lookup, View
 from pigstream.plan.rules import REQUIRED, RULES
 from pigstream.runtime import jobs
@@ -42,7 +43,7 @@ class Scenario:
 
     def program(self, script, rules=RULES):
         values = {"first": str(self.first), "last": str(self.last), "out": f"out{self.runs}"}
-        return Program(Recipe(substitute("job.pig", script, values), "", {}, rules))
+        return Program(Recipe(substitute("job.pig", script, values), Endpoints(), {}, rules))
 
     def run(self, script, rules=RULES, **settings):
         self.runs += 1

@@ -8,6 +8,7 @@ import pytest
 
 from pigstate.journal import Journal
 from pigstream.language.parameters import substitute
+from pigstream.model.endpoints import Endpoints
 from pigstream.plan.rules import REQUIRED, RULES
 from pigstream.runtime import jobs
 from pigstream.runtime.program import Program, Recipe
@@ -76,7 +77,7 @@ def check(work, monkeypatch, seed, state, rules=RULES):
     monkeypatch.setattr(Journal, "commit", unreliable)
     monkeypatch.setattr("pigstream.runtime.coordinator.COMMIT_SECONDS", 0)
     output = Captured(monkeypatch)
-    program = Program(Recipe(substitute("job.pig", script.text, {}), "", {}, rules))
+    program = Program(Recipe(substitute("job.pig", script.text, {}), Endpoints(), {}, rules))
     settings = Settings("job", state, longest_span=rng.choice([1, 3, 7, 4096, 4096]))
     while True:
         try:

@@ -7,16 +7,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pigstream.language.script import read_text
+from pigstream.model.endpoints import DEFAULT_HBASE, DEFAULT_KAFKA, Endpoints
 from pigstream.model.errors import ScriptError, suggest
+from pigstream.runtime.settings import DEFAULT_STATE
+from pigstream.runtime.stores import HBASE, scheme_of
 
 NAME = "pigstream.toml"
-OPTIONS = ("kafka", "hbase", "state", "name", "processes", "max_rejects")
+OPTIONS = ("kafka", "registry", "hbase", "state", "name", "processes", "max_rejects")
+_ADDRESS_KEYS = {"kafka": "bootstrap.servers", "registry": "url"}
+"""These options may be tables of their clients' own settings, with the address under this key."""
 
 
 @dataclass(frozen=True)
 class Config:
     classes: Mapping[str, str] = field(default_factory=dict)
-    options: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, str] = field(default_factory=dict, repr=False)
+    clients: Mapping[str, Mapping[str, str]] = field(default_factory=dict, repr=False)
 
 
 def option(name: str, given: object, config: Config, settings: Mapping[str, str]) -> str | None:
@@ -25,9 +31,40 @@ def option(name: str, given: object, config: Config, settings: Mapping[str, str]
         return str(given)
     return (
         os.environ.get(f"PIGSTREAM_{name.upper()}")
+        or (name in _ADDRESS_KEYS and _client(name, config).get(_ADDRESS_KEYS[name]))
         or config.options.get(name)
         or settings.get(f"pigstream.{name}")
     )
+
+
+def endpoints_of(
+    flags: Mapping[str, object], config: Config, settings: Mapping[str, str] = {}
+) -> Endpoints:
+    """`flags` may give kafka, registry, hbase and state. `settings` are the script's SET keys."""
+
+    def chosen(name: str) -> str | None:
+        return option(name, flags.get(name), config, settings)
+
+    if "@" in f"{flags.get('registry')}{settings.get('pigstream.registry')}":
+        hint = f"put it in {NAME}, or in PIGSTREAM_REGISTRY_BASIC_AUTH_USER_INFO"
+        raise ScriptError("a flag or a script may not hold the registry's password", hint)
+    kafka, registry = _client("kafka", config), _client("registry", config)
+    kafka.pop("bootstrap.servers", None)
+    if url := chosen("registry"):
+        registry["url"] = url
+    state = chosen("state") or DEFAULT_STATE
+    hbase = chosen("hbase") or (state if scheme_of(state) == HBASE else DEFAULT_HBASE)
+    return Endpoints(chosen("kafka") or DEFAULT_KAFKA, kafka, registry, hbase)
+
+
+def _client(name: str, config: Config) -> dict[str, str]:
+    """PIGSTREAM_KAFKA_SASL_PASSWORD stands for sasl.password under [kafka], and so on."""
+    prefix = f"PIGSTREAM_{name.upper()}_"
+    return dict(config.clients.get(name, {})) | {
+        key.removeprefix(prefix).lower().replace("_", "."): value
+        for key, value in os.environ.items()
+        if key.startswith(prefix) and value
+    }
 
 
 def read_config(given: Path | None, script_folder: Path) -> Config:
@@ -41,6 +78,8 @@ def read_config(given: Path | None, script_folder: Path) -> Config:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ScriptError(f"{path} is not TOML: {error}") from None
     classes = _dotted(tables.pop("classes", {}))
+    nested = [name for name in _ADDRESS_KEYS if isinstance(tables.get(name), dict)]
+    clients = {name: _settings(path, name, tables.pop(name)) for name in nested}
     for key, value in tables.items():
         if key not in OPTIONS:
             raise ScriptError(
@@ -51,7 +90,19 @@ def read_config(given: Path | None, script_folder: Path) -> Config:
     options = {key: str(value) for key, value in tables.items()}
     if "://" not in options.get("state", "://"):
         options["state"] = str(path.parent / options["state"])
-    return Config({name: _target(path, name, target) for name, target in classes.items()}, options)
+    targets = {name: _target(path, name, target) for name, target in classes.items()}
+    return Config(targets, options, clients)
+
+
+def _settings(path: Path, name: str, table: object) -> dict[str, str]:
+    settings = {}
+    for key, value in _dotted(table).items():
+        if not isinstance(value, str | int | float):
+            raise ScriptError(f"{path}: {key} under [{name}] must be text, a number or a boolean")
+        settings[key] = str(value).lower() if isinstance(value, bool) else str(value)
+        if key.endswith(".location") and value not in ("", "probe"):
+            settings[key] = str(path.parent.absolute() / settings[key])
+    return settings
 
 
 def _dotted(table: object, prefix: str = "") -> dict[str, object]:

@@ -5,8 +5,7 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TypeVar
 
-from pigstream.api.config import OPTIONS, Config, option, read_config
-from pigstream.connectors.catalog import DEFAULT_HBASE
+from pigstream.api.config import OPTIONS, Config, endpoints_of, option, read_config
 from pigstream.language import syntax as s
 from pigstream.language.macros import expand
 from pigstream.language.parameters import substitute
@@ -15,8 +14,7 @@ from pigstream.language.script import Script, read_text
 from pigstream.model.errors import JobError, Place, ScriptError, suggest
 from pigstream.runtime.once import run_once
 from pigstream.runtime.program import Program, Recipe
-from pigstream.runtime.settings import DEFAULT_KAFKA, DEFAULT_STATE, Settings, Until
-from pigstream.runtime.stores import HBASE, scheme_of
+from pigstream.runtime.settings import DEFAULT_STATE, Settings, Until
 
 StrPath = str | PathLike[str]
 Number = TypeVar("Number", int, float)
@@ -29,12 +27,14 @@ def compile_script(
     properties: Mapping[str, str] | None = None,
     bind: Mapping[str, StrPath] | None = None,
     kafka: str | None = None,
+    registry: str | None = None,
     hbase: str | None = None,
     config: StrPath | None = None,
 ) -> Program:
     """Check and plan a script. It runs no command, but does load the script's UDF files."""
     text = _substituted(script, params)
-    return _compile(text, properties or {}, bind or {}, kafka, hbase, None, _config(config, text))
+    flags = {"kafka": kafka, "registry": registry, "hbase": hbase}
+    return _compile(text, properties or {}, bind or {}, flags, _config(config, text))
 
 
 def run(
@@ -44,6 +44,7 @@ def run(
     properties: Mapping[str, str] | None = None,
     bind: Mapping[str, StrPath] | None = None,
     kafka: str | None = None,
+    registry: str | None = None,
     hbase: str | None = None,
     state: StrPath | None = None,
     name: str | None = None,
@@ -65,7 +66,8 @@ def run(
         raise JobError("--until-caught-up pauses the stream and --drain ends it: choose one")
     text = _substituted(script, params)
     configured = _config(config, text)
-    program = _compile(text, properties or {}, bind or {}, kafka, hbase, state, configured)
+    flags = {"kafka": kafka, "registry": registry, "hbase": hbase, "state": state}
+    program = _compile(text, properties or {}, bind or {}, flags, configured)
 
     def chosen(key: str, given: object) -> str | None:
         return option(key, given, configured, program.settings)
@@ -110,9 +112,7 @@ def _compile(
     script: Script,
     properties: Mapping[str, str],
     bind: Mapping[str, StrPath],
-    kafka: str | None,
-    hbase: str | None,
-    state: StrPath | None,
+    flags: Mapping[str, object],
     config: Config,
 ) -> Program:
     script = expand(script, properties)
@@ -121,17 +121,16 @@ def _compile(
     for setting in (*prelude, *(parse(script) if "pigstream." in script.text else ())):
         if isinstance(setting, s.Set) and setting.key.startswith("pigstream."):
             if setting.key not in (known := [f"pigstream.{name}" for name in OPTIONS]):
+                if setting.key.startswith(("pigstream.kafka.", "pigstream.registry.")):
+                    # With no place, since that would quote the line, which may hold a password.
+                    hint = "put it in pigstream.toml or the environment"
+                    raise ScriptError(f"a script cannot set {setting.key}", hint)
                 hint = suggest(setting.key, known)
                 raise ScriptError(f"unknown setting {setting.key}", hint, setting.place)
             ours[setting.key] = setting.value
-    kafka = option("kafka", kafka, config, ours) or DEFAULT_KAFKA
-    state = option("state", state, config, ours) or DEFAULT_STATE
-    hbase = option("hbase", hbase, config, ours)
-    hbase = hbase or (state if scheme_of(state) == HBASE else DEFAULT_HBASE)
     binds = {name: fspath(to) for name, to in bind.items()}
-    return Program(
-        Recipe(script, kafka, binds, classes=config.classes, prelude=prelude, hbase=hbase)
-    )
+    endpoints = endpoints_of(flags, config, ours)
+    return Program(Recipe(script, endpoints, binds, classes=config.classes, prelude=prelude))
 
 
 def _number(kind: type[Number], flag: str, text: str | None) -> Number | None:

@@ -63,6 +63,7 @@ def run(
             help="A Kafka broker. By default, localhost:9092.",
         ),
     ] = None,
+    registry: Annotated[str | None, typer.Option(metavar="URL", help="A Schema Registry.")] = None,
     hbase: Annotated[
         str | None,
         typer.Option(
@@ -115,6 +116,7 @@ def run(
         config=config,
         bind=pairs(bind, "--bind"),
         kafka=kafka,
+        registry=registry,
         hbase=hbase,
         state=state,
         name=name,

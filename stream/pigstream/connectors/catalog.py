@@ -14,6 +14,7 @@ from pigstream.connectors.storage import registry
 from pigstream.connectors.storage.by_name import storer_of
 from pigstream.connectors.storage.multi import MultiSink, MultiStorer
 from pigstream.model.connectors import Sink, Stream, Table
+from pigstream.model.endpoints import Endpoints
 from pigstream.model.errors import ScriptError, suggest, unsupported
 from pigstream.model.options import choice, parse_duration, parse_options
 from pigstream.model.types import Member
@@ -27,20 +28,14 @@ _LOADERS = dict.fromkeys((*_STREAMS, *_STATE)) | registry.LOADERS | _HBASE
 _STORERS = dict.fromkeys(("KafkaStorage", *_STATE)) | registry.STORERS | _HBASE
 _FILE_OPTIONS = (*DECODING_OPTIONS, "loader")
 
-DEFAULT_HBASE = "localhost:9090"
-
 
 class Catalog:
     def __init__(
-        self,
-        kafka: str,
-        binds: Mapping[str, str],
-        settings: Mapping[str, str] = {},
-        hbase: str = DEFAULT_HBASE,
+        self, endpoints: Endpoints, binds: Mapping[str, str], settings: Mapping[str, str] = {}
     ) -> None:
         """Each bind maps a location to `PATH[,OPTION...]`. `settings` are the script's SET keys."""
         self._settings = settings
-        self._kafka, self._hbase = kafka, hbase
+        self._endpoints = endpoints
         self._binds = binds
         self._bindable: list[str] = []
 
@@ -56,7 +51,7 @@ class Catalog:
         if function in _HBASE:
             from pigstream.connectors.hbase.source import HBaseTable
 
-            return HBaseTable(self._hbase, location, arguments, self._settings, schema)
+            return HBaseTable(self._endpoints.hbase, location, arguments, self._settings, schema)
         if function in registry.LOADERS:
             return registry.table(function, location, schema, arguments)
         interval = None
@@ -75,13 +70,13 @@ class Catalog:
             table = registry.table(loader, path or location, schema, given)
             return stream_of(table, schema, options, interval)
         if path or not on_kafka:
-            return files_of(path or location, Decoder(options, schema, live=False), interval)
+            return files_of(path or location, Decoder(options, schema), interval)
         if location.startswith("^"):
             raise unsupported("a pattern of topics")
         from pigstream.connectors.kafka import source  # Kafka's client is slow to import
 
-        decoder = Decoder(options, schema, live=True)
-        return source.stream(self._kafka, location, decoder, interval, starts_at_end)
+        decoder = Decoder(options, schema, format_of(options, self._endpoints, location))
+        return source.stream(self._endpoints, location, decoder, interval, starts_at_end)
 
     def sink(self, location: str, function: str, arguments: Sequence[str]) -> Sink:
         function = _named(function, _STORERS, plugins.SINKS, "store")
@@ -91,7 +86,7 @@ class Catalog:
         if function in _HBASE:
             from pigstream.connectors.hbase.sink import HBaseSink
 
-            return HBaseSink(self._hbase, location, arguments, self._settings)
+            return HBaseSink(self._endpoints.hbase, location, arguments, self._settings)
         if function in registry.STORERS:
             storer = registry.storer(function, location, arguments, self._settings)
             return (MultiSink if isinstance(storer, MultiStorer) else FolderSink)(location, storer)
@@ -101,7 +96,8 @@ class Catalog:
         resend = choice(options, "resend", ["false", "true"]) == "true"
         from pigstream.connectors.kafka import sink
 
-        return sink.sink(self._kafka, location, format_of(options), options.get("key"), resend)
+        format = format_of(options, self._endpoints, location)
+        return sink.sink(self._endpoints, location, format, options.get("key"), resend)
 
     def console(self, alias: str) -> Sink:
         return Console(alias)

@@ -9,13 +9,7 @@ from typing import cast
 import polars as pl
 
 from pigstream.connectors.files import lines
-from pigstream.connectors.formats import (
-    FORMAT_OPTIONS,
-    FileFormat,
-    Format,
-    file_format_of,
-    format_of,
-)
+from pigstream.connectors.formats import FORMAT_OPTIONS, FileFormat, Format, file_format_of
 from pigstream.functions.event_times import parse_time
 from pigstream.model.connectors import ERROR, OFFSET, RAW, TIME, Timing, Wanted
 from pigstream.model.errors import ScriptError, suggest
@@ -35,10 +29,12 @@ DECODING_OPTIONS = (
 
 
 class Decoder:
-    def __init__(self, options: Mapping[str, str], schema: Sequence[Member], *, live: bool) -> None:
-        """`live`: the records are a broker's. Files are live too if they are followed."""
-        self.options = options
-        self.format = format_of(options) if live else file_format_of(options)
+    def __init__(
+        self, options: Mapping[str, str], schema: Sequence[Member], records: Format | None = None
+    ) -> None:
+        """`records`: the format of a broker's records. Without it, the input is files."""
+        self.options, live = options, records is not None
+        self.format = records or file_format_of(options)
         follows = choice(options, "follow", ["false", "true"]) == "true"
         if live and "follow" in options:
             raise ScriptError("follow= is only for files", "a topic is always followed")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from pigstream.model.errors import ScriptError, suggest
+from pigstream.model.types import Schema, is_ragged, public_names
 
 _UNITS = {"d": 86_400_000, "h": 3_600_000, "m": 60_000, "s": 1000, "ms": 1}
 LONGEST_MS = 36_500 * _UNITS["d"]
@@ -31,6 +32,18 @@ def choice(options: Mapping[str, str], key: str, choices: Sequence[str]) -> str:
     if value not in choices:
         raise ScriptError(f"{key} cannot be {options[key]!r}", suggest(value, choices))
     return value
+
+
+def key_positions(schema: Schema, names: str, option: str = "key") -> list[int]:
+    """Of the fields in a list such as `a,b`."""
+    public, positions = public_names(schema), []
+    for name in map(str.strip, names.split(",")):
+        found = (i for i, f in enumerate(schema) if name in (f.name, public[i], f"${i}"))
+        if (position := next(found, None)) is None or is_ragged(schema):
+            hint = "name the fields with AS" if is_ragged(schema) else suggest(name, public)
+            raise ScriptError(f"{option}={name} is not a field of this relation", hint)
+        positions.append(position)
+    return list(dict.fromkeys(positions))
 
 
 def parse_duration(text: str) -> int:

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from pigstream.connectors.catalog import DEFAULT_HBASE, Catalog
+from pigstream.connectors.catalog import Catalog
 from pigstream.language import syntax as s
 from pigstream.language.commands import Command
 from pigstream.language.macros import expand, find_script
 from pigstream.language.parameters import substitute
 from pigstream.language.parser import parse
 from pigstream.language.script import Script, read_text
+from pigstream.model.endpoints import Endpoints
 from pigstream.plan.binder import Binder
 from pigstream.plan.nodes import CallUdf, Output
 from pigstream.plan.rules import RULES, Pass, optimise
@@ -32,15 +33,13 @@ class Recipe:
     """All that a topology is made from."""
 
     script: Script
-    kafka: str
+    endpoints: Endpoints
     binds: Mapping[str, str]
     rules: Sequence[Pass] = RULES
     classes: Mapping[str, str] = field(default_factory=dict)
     """Java classes, each with the Python that stands in for it."""
     prelude: Sequence[s.Statement] = ()
     """What comes before the script: properties, or what it inherits from one that `exec`s it."""
-    hbase: str = DEFAULT_HBASE
-    """HBaseStorage's gateway."""
 
 
 class Program:
@@ -49,7 +48,7 @@ class Program:
         self.recipe = recipe
         self.statements = follow_cd([*recipe.prelude, *parse(recipe.script)])
         self.settings = {x.key: x.value for x in self.statements if isinstance(x, s.Set)}
-        catalog = Catalog(recipe.kafka, recipe.binds, self.settings, recipe.hbase)
+        catalog = Catalog(recipe.endpoints, recipe.binds, self.settings)
         folder = Path(recipe.script.file).parent
         self._digests = _udf_digests(self.statements, recipe.classes, folder)
         self.binder = Binder(self.statements, catalog, folder, recipe.classes)

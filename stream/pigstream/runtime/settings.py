@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-DEFAULT_KAFKA = "localhost:9092"
 DEFAULT_STATE = ".pigstream"
 
 

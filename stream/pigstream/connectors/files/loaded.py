@@ -43,7 +43,7 @@ def stream_of(
     members = own or declared
     if "time" in options and is_ragged(members):
         raise ScriptError("time= needs a schema here", "name the fields with AS")
-    decoder = Decoder(options, members if is_ragged(declared) else declared, live=False)
+    decoder = Decoder(options, members if is_ragged(declared) else declared)
     decoder.format = _Loaded(table, members)
     kind = FollowedLoadedStream if decoder.timing.live else LoadedStream
     return kind(table.location, decoder, interval, own=own)

@@ -14,6 +14,7 @@ from pigstream.connectors.formats.parquet import Parquet
 from pigstream.connectors.formats.raw import Raw
 from pigstream.connectors.formats.spellings import SPELLING_OPTIONS
 from pigstream.model.connectors import Wanted
+from pigstream.model.endpoints import Endpoints
 from pigstream.model.errors import ScriptError
 from pigstream.model.options import choice
 from pigstream.model.types import Member, Schema
@@ -57,8 +58,10 @@ class FileFormat(Protocol):
         """The wanted columns, ERROR, RAW, and as OFFSET the line or row, counted from 1."""
 
 
-def format_of(options: Mapping[str, str]) -> Format:
-    """For records that stand alone, as Kafka's do."""
+def format_of(
+    options: Mapping[str, str], endpoints: Endpoints | None = None, topic: str | None = None
+) -> Format:
+    """For records that stand alone, as Kafka's do. A LOAD's `topic` may be a list or a pattern."""
     match _name(options):
         case "tsv":
             return Delimited(options.get("delimiter", "\t"))

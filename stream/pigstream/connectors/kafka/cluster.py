@@ -17,6 +17,7 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-defined]
 
 from pigstream.model.connectors import Extent
+from pigstream.model.endpoints import Endpoints
 from pigstream.model.errors import Fault, JobError, ScriptError, closest
 
 TIMEOUT = 8.0
@@ -70,9 +71,14 @@ def topic_partition(name: str, offset: int = OFFSET_INVALID) -> TopicPartition:
     return TopicPartition(topic, int(number), offset)
 
 
+def cluster_of(endpoints: Endpoints) -> "Cluster":
+    """It connects when it is first asked something."""
+    return Cluster(endpoints)
+
+
 class Cluster:
-    def __init__(self, address: str) -> None:
-        self.address = address
+    def __init__(self, endpoints: Endpoints) -> None:
+        self.address, self._given = endpoints.kafka, endpoints.kafka_settings
         self._admin: AdminClient | None = None
         self._last_trouble = ""
 
@@ -85,6 +91,7 @@ class Cluster:
             "error_cb": self._note,
             # The default of 100 ms is paid by each transaction that closely follows another.
             "retry.backoff.ms": 5,
+            **self._given,
             **{key.replace("_", "."): value for key, value in more.items()},
         }
 

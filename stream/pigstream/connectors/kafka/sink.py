@@ -12,12 +12,15 @@ from urllib.parse import quote
 import polars as pl
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
 
-from pigstream.connectors.formats import Format
+from pigstream.connectors.formats import Format, format_of
+from pigstream.connectors.formats.text import NO_ERROR
 from pigstream.connectors.kafka.cluster import TIMEOUT, Cluster, check_topic_name, once_settled
 from pigstream.functions.casts.printing import to_text
 from pigstream.model.connectors import ERROR, KEY, VALUE, JobId
-from pigstream.model.errors import JobError, ScriptError, suggest
-from pigstream.model.types import Atom, Schema, public_names
+from pigstream.model.endpoints import Endpoints
+from pigstream.model.errors import JobError, ScriptError
+from pigstream.model.options import key_positions
+from pigstream.model.types import Atom, Field, Schema, public_names
 
 LARGEST_RECORD = 999_000
 """Bytes of key and value. Kafka's default limit, less room for a record's own fields."""
@@ -39,30 +42,26 @@ class KafkaSink:
 
     def encode(self, schema: Schema) -> dict[str, pl.Expr]:
         value, error = self.format.encode(schema)
-        value, key = value.cast(pl.Binary), self._key(schema)
+        key, key_error = self._key(schema)
+        value = value.cast(pl.Binary)
         too_large = value.bin.size() + key.bin.size().fill_null(0) > LARGEST_RECORD
         reason = f"the record is larger than the limit of {LARGEST_RECORD:,} bytes"
         return {
             VALUE: value,
             KEY: key,
-            ERROR: error.fill_null(pl.when(too_large).then(pl.lit(reason))),
+            ERROR: pl.coalesce(error, key_error, pl.when(too_large).then(pl.lit(reason))),
         }
 
-    def _key(self, schema: Schema) -> pl.Expr:
+    def _key(self, schema: Schema) -> tuple[pl.Expr, pl.Expr]:
+        """Several fields make a JSON record, which alone tells null from empty text."""
         if self.key is None:
-            return pl.lit(None, pl.Binary)
+            return pl.lit(None, pl.Binary), NO_ERROR
         names = public_names(schema)
-        for position, field in enumerate(schema):
-            if self.key in (field.name, names[position], f"${position}"):
-                value = pl.col(field.column)
-                return (
-                    value
-                    if field.type is Atom.BYTES
-                    else to_text(value, field.type).cast(pl.Binary)
-                )
-        raise ScriptError(
-            f"key={self.key} is not a field of this relation", suggest(self.key, names)
-        )
+        fields = [schema[i].named(names[i]) for i in key_positions(schema, self.key)]
+        if len(fields) == 1:
+            return _as_bytes(fields[0]), NO_ERROR
+        record, error = format_of({"format": "json"}).encode(tuple(fields))
+        return record.cast(pl.Binary), error
 
     def check(self, job: JobId | None) -> None:
         if job is None:
@@ -116,8 +115,10 @@ class KafkaSink:
         return marker.offset if marker.offset >= 0 else None
 
 
-def sink(address: str, topic: str, format: Format, key: str | None, resend: bool) -> KafkaSink:
-    return KafkaSink(Cluster(address), check_topic_name(topic), format, key, resend)
+def sink(
+    endpoints: Endpoints, topic: str, format: Format, key: str | None, resend: bool
+) -> KafkaSink:
+    return KafkaSink(Cluster(endpoints), check_topic_name(topic), format, key, resend)
 
 
 class KafkaWriter:
@@ -166,6 +167,11 @@ class KafkaWriter:
     def _writing(self) -> Iterator[None]:
         with self._sink.cluster.doing(f"write to the topic {self._sink.topic}"):
             yield
+
+
+def _as_bytes(field: Field) -> pl.Expr:
+    value = pl.col(field.column)
+    return value if field.type is Atom.BYTES else to_text(value, field.type).cast(pl.Binary)
 
 
 def _needs_a_stream() -> ScriptError:

@@ -16,6 +16,7 @@ from pigstream.connectors.kafka.cluster import (
     topic_partition,
 )
 from pigstream.model.connectors import OFFSET, PARTITION, TIME, Chunk, Extent, Timing, Wanted
+from pigstream.model.endpoints import Endpoints
 from pigstream.model.errors import JobError
 
 CHUNK_BYTES = 64 << 20
@@ -51,10 +52,10 @@ class KafkaStream:
 
 
 def stream(
-    address: str, location: str, decoder: Decoder, interval: int | None, starts_at_end: bool
+    endpoints: Endpoints, location: str, decoder: Decoder, interval: int | None, starts_at_end: bool
 ) -> KafkaStream:
     topics = tuple(sorted({check_topic_name(topic.strip()) for topic in location.split(",")}))
-    return KafkaStream(Cluster(address), topics, decoder, interval, starts_at_end)
+    return KafkaStream(Cluster(endpoints), topics, decoder, interval, starts_at_end)
 
 
 class KafkaReader:

@@ -8,9 +8,9 @@ from pigstate.sessions import TIME
 from pigstream.functions.aggregates import COUNT_STAR
 from pigstream.functions.event_times import event_time
 from pigstream.language import syntax as s
-from pigstream.model.errors import ScriptError, located, suggest
-from pigstream.model.options import choice, parse_options
-from pigstream.model.types import Atom, Field, Schema, is_ragged, public_names
+from pigstream.model.errors import ScriptError, located
+from pigstream.model.options import choice, key_positions, parse_options
+from pigstream.model.types import Atom, Field, Schema, public_names
 from pigstream.plan import expressions as e
 from pigstream.plan.binder.expressions import Rows
 from pigstream.plan.binder.ranges import in_batches, timed
@@ -48,18 +48,6 @@ def state_use(using: s.Using) -> Use | None:
         arguments = arguments[1:]  # the column family, which does not change the rows
     with located(using.place):
         return Use(function, parse_options(arguments, _OPTIONS[function], function))
-
-
-def key_positions(schema: Schema, names: str, option: str = "key") -> list[int]:
-    """Of the fields in a list such as `a,b`."""
-    public, positions = public_names(schema), []
-    for name in map(str.strip, names.split(",")):
-        found = (i for i, f in enumerate(schema) if name in (f.name, public[i], f"${i}"))
-        if (position := next(found, None)) is None or is_ragged(schema):
-            hint = "name the fields with AS" if is_ragged(schema) else suggest(name, public)
-            raise ScriptError(f"{option}={name} is not a field of this relation", hint)
-        positions.append(position)
-    return list(dict.fromkeys(positions))
 
 
 def bind_first(context: Context, syntax: s.Store, use: Use) -> StoreState:

@@ -6,9 +6,8 @@ from dataclasses import replace
 from pigstream.language import syntax as s
 from pigstream.model.connectors import Stream, Table
 from pigstream.model.errors import ScriptError, located
-from pigstream.model.options import choice, parse_duration, parse_options
+from pigstream.model.options import choice, key_positions, parse_duration, parse_options
 from pigstream.model.types import Schema
-from pigstream.plan.binder.state_stores import key_positions
 from pigstream.plan.graph import Plan
 from pigstream.plan.nodes import Load, Node, Refreshed
 from pigstream.plan.spelling import digest, spell_type
