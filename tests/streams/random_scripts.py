@@ -341,7 +341,7 @@ class Script:
             "d = DISTINCT {0}; GENERATE group AS k, SIZE(d) - SIZE({0}) AS v;": lambda vs: [
                 len({*vs}) - len(vs)
             ],
-            "f = FILTER {0} BY v > 1; d = DISTINCT f; GENERATE group AS k, SIZE(d) AS v;": lambda vs: [
+            "f = FILTER {0} BY v > 1; d = DISTINCT f; GENERATE $0 AS k, SIZE(d) AS v;": lambda vs: [
                 len({v for v in known(vs) if v > 1})
             ],
             "o = ORDER {0} BY v; l = LIMIT o 2; GENERATE FLATTEN(l) AS (k, v);": lambda vs: (

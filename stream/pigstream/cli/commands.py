@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from pigstream.cli.check import check
 from pigstream.cli.options import (
     Binds,
     Config,
@@ -129,22 +130,7 @@ def run(
     )
 
 
-@app.command()
-def check(
-    script: Script,
-    param: Parameters = None,
-    param_file: ParameterFiles = None,
-    config: Config = None,
-    bind: Binds = None,
-) -> None:
-    """Find a script's errors, and the lines that cost a whole range, without running it."""
-    from pigstream.api import compile_script
-    from pigstream.plan.costs import notes
-
-    program = compile_script(
-        script, params=parameters(param_file, param), bind=pairs(bind, "--bind"), config=config
-    )
-    print(*program.doubts(), *notes(program.topology.plan), f"{script}: no errors", sep="\n")
+app.command()(check)
 
 
 @app.command()

@@ -159,9 +159,8 @@ class Kept:
         endless = any(load.endless for load in costs.ranges_under(node.input))
         if not costs.only_of_ranges(node) or (_has_side_table(node) and not endless):
             return None
-        spelling = Spelling(node)
-        series = self._unique("view", spelling.rows if endless else spelling.of((), self.program))
-        return Snapshots(node, spelling, self._journal, series, self.logs, self._shapes)
+        name = Spelling(node).of(node.fields, "" if endless else self.program)
+        return Snapshots(node, self._journal, self._unique("view", name), self.logs, self._shapes)
 
     def _unique(self, kind: str, name: str) -> str:
         """A series of the journal. Two statements may compute the very same thing."""
@@ -182,7 +181,7 @@ class Kept:
         shapes.versions = {k: v for k, v in shapes.versions.items() if f"side/{k}" in self._series}
         shapes.ran = [x for x in shapes.ran if not x.startswith("held/") or x in self._series]
         for shape in shapes.named.values():
-            shape.running = [view for view in shape.running if f"view/{view}" in self._series]
+            shape.running = {k: v for k, v in shape.running.items() if k in self._series}
 
 
 def _has_side_table(node: n.Node) -> bool:

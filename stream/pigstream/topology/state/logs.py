@@ -22,7 +22,7 @@ class Logs(dict[str, Window]):
         for name, (store, *_) in plan.stores.items():
             flag = {DELETED: pl.Boolean()} if isinstance(store, n.StoreTable) else {}
             columns = pl.Schema({**stored_forms(store), **flag})
-            self[name] = Window(journal, f"{_SERIES[type(store)]}/{name}", columns)
+            self[name] = Window(journal, series_of(store), columns)
 
     def add(self, store: n.StoreState, writes: Sequence[tuple[n.StoreState, pl.DataFrame]]) -> None:
         """`writes` has the rows of each of its STOREs, with BATCH."""
@@ -40,6 +40,10 @@ class Logs(dict[str, Window]):
 
     def read(self, load: n.Stored, first: int, last: int) -> pl.DataFrame:
         return as_loaded(self[load.name].read(first, last), load)
+
+
+def series_of(store: n.StoreState) -> str:
+    return f"{_SERIES[type(store)]}/{store.name}"
 
 
 def stored_forms(store: n.StoreState) -> pl.Schema:

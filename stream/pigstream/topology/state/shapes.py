@@ -1,7 +1,8 @@
 """What a commit records of each named state, and whether an edited script still fits it."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import msgspec
 
@@ -9,11 +10,30 @@ from pigstate import FOREVER
 from pigstream.model.errors import JobError
 from pigstream.model.types import Field, public_names
 from pigstream.plan import nodes as n
-from pigstream.plan.costs import endless_views
+from pigstream.plan.costs import endless_views, needs_every_row
 from pigstream.plan.graph import Plan
 from pigstream.plan.spelling import Spelling, spell_type
 
 WAYS_ON = "put the script back as it was, or start a new job with --name"
+
+
+class Running(msgspec.Struct):
+    """What a snapshot of a view of `*` holds, as plan/spelling.py names it."""
+
+    rows: str
+    aggregates: list[str]
+
+    @classmethod
+    def of(cls, view: n.View) -> "Running":
+        spelling = Spelling(view)
+        return cls(spelling.rows, sorted({spelling.fields[fold.output] for fold in view.folds}))
+
+    def heir_of(self, stored: Mapping[str, "Running"]) -> str | None:
+        """The snapshot of the same groups that has most of these aggregates."""
+        alike = {series: other for series, other in stored.items() if other.rows == self.rows}
+        return max(
+            alike, key=lambda s: len({*alike[s].aggregates} & {*self.aggregates}), default=None
+        )
 
 
 class Shape(msgspec.Struct, omit_defaults=True):
@@ -25,8 +45,8 @@ class Shape(msgspec.Struct, omit_defaults=True):
     """The first batch of the STORE's unbroken run."""
     since: int | None = None
     """No pane from this batch on has been dropped."""
-    running: list[str] = []
-    """The views of `*` whose snapshots stand for dropped panes."""
+    running: dict[str, Running] = {}
+    """By their series, the snapshots that stand for dropped panes."""
     partial: bool = False
     """Something reads `*` that was added after panes had been dropped."""
     # A log holds rows that have expired or ended, so it must be read as it was written.
@@ -55,6 +75,7 @@ class Shapes(msgspec.Struct):
     named: dict[str, Shape] = {}
     emitted: dict[str, Emitted] = {}
     """For each STORE with `emit=changes`."""
+    sources: list[str] = []
     versions: dict[str, Version] = {}
     ran: list[str] = []
     """The statements on nothing but tables that have had their first run."""
@@ -73,6 +94,15 @@ def destinations(outputs: Iterable[n.Output]) -> dict[n.Node, str]:
 
 def emitters(plan: Plan) -> dict[n.Node, str]:
     return destinations(store for store in plan.all(n.Store) if store.changes_by)
+
+
+def source_names(plan: Plan) -> list[str]:
+    """Each topic of a list counts by itself."""
+    names = (load.source.name for load in plan.streams)
+    parts = (
+        x.replace(",", ",kafka:").split(",") if re.match(r"kafka:[^^]", x) else [x] for x in names
+    )
+    return list(dict.fromkeys(name for part in parts for name in part))
 
 
 def typed_names(store: n.Store) -> dict[Field, str]:
@@ -105,7 +135,7 @@ def fit(shapes: Shapes, plan: Plan) -> None:
                 f"changes went to {name} by {', '.join(emitted[name].key)}, not {', '.join(key)}"
             )
             raise JobError(message, f"write somewhere else, {WAYS_ON}", node.origin.place)
-    shapes.emitted = emitted
+    shapes.emitted, shapes.sources = emitted, source_names(plan)
 
 
 def _change(store: n.StoreState, shape: Shape, types: dict[str, str]) -> str | None:
@@ -123,11 +153,25 @@ def _change(store: n.StoreState, shape: Shape, types: dict[str, str]) -> str | N
 
 
 def _lost_view(plan: Plan, name: str, shape: Shape) -> str | None:
-    views = {Spelling(view).rows: view for view in endless_views(plan, name)}
-    new = [view for spelled, view in views.items() if spelled not in shape.running]
-    if new and not views.keys() >= set(shape.running):
+    """Dropping an aggregate of `*` or adding one is an edit. Doing both looks like changing it."""
+    if shape.since == shape.began:
+        return None
+    views = {view: Running.of(view) for view in endless_views(plan, name)}
+    lost = {old.rows for old in shape.running.values()} - {new.rows for new in views.values()}
+    fresh: list[n.Node] = [
+        r for r in plan.all(n.Range) if r.name == name and needs_every_row(plan, r)
+    ]
+    for view, new in views.items():
+        series = new.heir_of(shape.running)
+        alike = (old for old in shape.running.values() if old.rows == new.rows)
+        scattered = {a for old in alike for a in old.aggregates} & {*new.aggregates}
+        if series is None:
+            fresh.append(view)
+        elif not scattered.issubset(shape.running[series].aggregates):
+            return f"{view.origin.alias} would have to combine running values that are kept apart"
+    if lost and fresh:
         rest = "and the rows behind its running values are gone"
-        return f"{new[0].origin.alias} now has another key or filter, {rest}"
+        return f"{fresh[0].origin.alias} now reads * with another key or filter, {rest}"
     return None
 
 
