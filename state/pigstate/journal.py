@@ -23,6 +23,8 @@ GRACE_SECONDS = 5.0
 """A dropped blob is kept at least this long, for readers of the commit before."""
 SWEEP_SECONDS = 600.0
 """How often an owner looks for blobs that a deposed one has written since."""
+UNWRITTEN_BYTES = 8 << 20
+"""More than this is written ahead of the commit that names it."""
 _FETCHED_BYTES = 16 << 20
 
 
@@ -35,6 +37,7 @@ class Journal:
         self._owns = False
         self._serial = itertools.count()
         self._unwritten: dict[str, bytes] = {}
+        self._added_bytes = 0  # since blobs were last written
         self._added: dict[str, Blob] = {}
         self._dropped: list[str] = []
         self._chain: manifests.Chain = {}
@@ -51,6 +54,10 @@ class Journal:
     def epoch(self) -> int:
         return self._head.epoch
 
+    @property
+    def store(self) -> Store:
+        return self._store
+
     def take_over(self) -> None:
         """Become the only writer, and delete what earlier epochs wrote but never committed."""
         read = self._head.manifest
@@ -60,6 +67,13 @@ class Journal:
         if self._head.manifest != read:
             self._read_manifests()
         self.sweep()
+
+    def take_over_if_settled(self) -> bool:
+        """Only if the commit that was read is the last, and nobody has taken over since it."""
+        if not (self._head.manifest or "").startswith(f"{self.epoch}/"):
+            return False
+        self._owns = self._move(replace(self._head, epoch=self.epoch + 1, owner=self._owner))
+        return self._owns
 
     def successor(self) -> "Journal":
         """The last commit, for this owner's next epoch. Raises Fenced if there is a newer owner,
@@ -106,12 +120,17 @@ class Journal:
         blob = Blob(name, series, first, last, frame.height, len(data))
         self._unwritten[name] = data
         self._series[series][name] = self._added[name] = blob
+        self._added_bytes += len(data)
+        if self._added_bytes > UNWRITTEN_BYTES:  # if no commit names them, a sweep finds them
+            self._store.put(self._unwritten)
+            self._unwritten, self._added_bytes = {}, 0
         return blob
 
     def drop(self, blob: Blob) -> None:
         del self._series[blob.series][blob.name]
         if self._added.pop(blob.name, None):
-            del self._unwritten[blob.name]
+            if self._unwritten.pop(blob.name, None) is None:
+                self._garbage.append(blob.name)
         else:
             self._dropped.append(blob.name)
 
@@ -132,7 +151,7 @@ class Journal:
         self._chain = {earlier: self._chain[earlier] for earlier in kept} | {name: manifest}
         self.progress = progress
         self._garbage += self._dropped + replaced
-        self._unwritten, self._added, self._dropped = {}, {}, []
+        self._unwritten, self._added, self._dropped, self._added_bytes = {}, {}, [], 0
         if monotonic() - self._deleted_at >= GRACE_SECONDS:
             self._store.delete(self._old_garbage)
             self._old_garbage, self._garbage, self._deleted_at = self._garbage, [], monotonic()

@@ -38,14 +38,14 @@ def export_job(
 ) -> None:
     """The file is an embedded store that holds one commit. It appears whole or not at all."""
     with open_store(job, state, config) as source:
-        _check_free(file)
+        check_free(file)
         with tempfile.TemporaryDirectory(dir=file.parent, prefix=".pigstream-") as folder:
             partial = Path(folder, "export")
             with closing(SqliteStore(partial, durable=False)) as target:
                 copy(source, target)
             with partial.open("rb") as written:
                 os.fsync(written.fileno())
-            _check_free(file)
+            check_free(file)
             partial.rename(file)
 
 
@@ -67,7 +67,7 @@ def copy_job(
         _create(job, to, source)
 
 
-def _check_free(file: Path) -> None:
+def check_free(file: Path) -> None:
     if os.path.lexists(file):
         raise JobError(f"{file} exists already", "name another file, or remove it")
     if not file.parent.is_dir():

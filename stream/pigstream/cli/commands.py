@@ -1,7 +1,5 @@
 """Commands import the engine when they run, so that `--help` is quick."""
 
-import base64
-import json
 from typing import Annotated, Literal
 
 import typer
@@ -10,8 +8,6 @@ from pigstream.cli.check import check
 from pigstream.cli.options import (
     Binds,
     Config,
-    Format,
-    Job,
     ParameterFiles,
     Parameters,
     Script,
@@ -20,6 +16,7 @@ from pigstream.cli.options import (
     parameters,
 )
 from pigstream.cli.process import stop_on_signals, version
+from pigstream.cli.rejects import rejects
 from pigstream.cli.state import app as state_app
 from pigstream.cli.status import status
 
@@ -152,27 +149,5 @@ def explain(
     print({"text": as_text, "json": as_json, "dot": as_dot}[format](program.topology))
 
 
-@app.command()
-def rejects(
-    job: Job,
-    state: State = None,
-    config: Config = None,
-    format: Format = "text",
-) -> None:
-    """List the rows that a job could not decode, compute or write."""
-    from pigstream.api.rejects import rejects
-    from pigstream.topology.rejects import describe_reject
-
-    for row in rejects(job, state, config):
-        if format == "json":
-            data = row["data"] or b""
-            exact = {
-                "data": data.decode(errors="replace"),
-                "base64": base64.b64encode(data).decode(),
-            }
-            print(json.dumps(row | exact))
-        else:
-            print(describe_reject(row))
-
-
+app.command()(rejects)
 app.command()(status)

@@ -25,12 +25,10 @@ from pigstream.runtime.positions import Extents, Positions
 from pigstream.runtime.program import Program
 from pigstream.runtime.publisher import Publisher
 from pigstream.runtime.readers import Inline, Readers
+from pigstream.runtime.rejected import Rejected
 from pigstream.runtime.settings import Settings, Until
 from pigstream.runtime.spans import Spans
 from pigstream.topology.tasks import Orders
-
-REJECTS = "rejects"
-"""The journal's series of rejected rows."""
 
 COMMIT_SECONDS = 0.25
 """While there is a backlog, one commit covers about this much work."""
@@ -90,6 +88,7 @@ class Coordinator:
         journal.commit(self._checkpoint.as_progress())  # where reading starts
 
         self._spans = Spans(job.program, journal, self._checkpoint, job.settings, job.scratch)
+        self._rejected = Rejected(journal, self._checkpoint.totals.get("rejected", 0))
         self._patience = Patience(job.stopping, self._now)
         self._counts: Counter[str] = Counter()  # since the last commit
         self._totals: Counter[str] = Counter()  # those of them that no earlier run has counted
@@ -139,6 +138,7 @@ class Coordinator:
         if abs(self._now() - self._checked_at) > 1000:
             self._checked_at, outdated = self._now(), self._pulse_is_outdated()
             self._journal.check_owner()
+            self._rejected.look(self._now())
             self._publisher.retire()
             self._patience.mention(clock.waiting_for())
         if (reports and not backlog) or time.monotonic() - self._committed_at > COMMIT_SECONDS:
@@ -162,6 +162,7 @@ class Coordinator:
             self._run_before(pause)
         if self._clock.finished:
             self._keep_rejects(self._spans.rejects_without_batch())
+        self._rejected.look(self._now())
         self._settle(ended, stopping=True)
         job.counts["open"] = len(self._spans.waiting()[0])
 
@@ -187,7 +188,7 @@ class Coordinator:
 
     def _keep_rejects(self, rejects: pl.DataFrame) -> None:
         if rejects.height:
-            self._journal.add(REJECTS, 0, 0, rejects)
+            self._rejected.add(rejects)
             self._counts["rejected"] += rejects.height
             self._job.first_rejects += rejects.head(3 - len(self._job.first_rejects)).to_dicts()
 
@@ -219,6 +220,7 @@ class Coordinator:
         self._checkpoint.pulse = self._pulse()
         self._publisher.retire()
         self._journal.commit(self._checkpoint.as_progress())
+        self._rejected.committed()
         self._job.counts += self._counts
         self._job.failed_casts.add(self._spans.failed_casts.take())
         if self._counts["spans"]:

@@ -30,7 +30,7 @@ def start_readers(
 ) -> Readers:
     def assigned(share: Sequence[Lane]) -> list[Assignment]:
         by_stream = groupby(share, lambda lane: lane.stream)
-        return [Assignment(list(own), first_open, settings.max_rejects) for _, own in by_stream]
+        return [Assignment(list(own), first_open) for _, own in by_stream]
 
     lanes = [lane for lane in lanes if lane.unfinished]
     if size := program.topology.plan.batch_rows:  # a row's batch depends on every row before it

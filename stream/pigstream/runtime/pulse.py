@@ -34,12 +34,18 @@ class Pulse(msgspec.Struct):
 
     def running(self, now: int) -> bool:
         """Certain on the job's own machine. Elsewhere, it goes by the pulse's age."""
+        return now - self.at < STALE_MS if (alive := self._alive()) is None else alive
+
+    def certainly_stopped(self) -> bool:
+        return self._alive() is False
+
+    def _alive(self) -> bool | None:
         if self.stopped:
             return False
         with suppress(OSError):
             if machine_of(Path(self.scratch)) == self.machine:
                 return in_use(self.scratch)
-        return now - self.at < STALE_MS
+        return None
 
 
 def machine_of(scratch: Path) -> str:

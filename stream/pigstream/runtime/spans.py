@@ -58,6 +58,8 @@ class Spans:
         self._schedule: Schedule | None = None
 
     def accept(self, report: Report) -> None:
+        for number, verdict in report.verdicts:
+            self._rejects.judge(self._topology.plan.nodes[number], verdict)
         self.failed_casts.add(report.failed_casts)
         for number, frame in report.frames.items():
             self._inboxes[number].add(frame)

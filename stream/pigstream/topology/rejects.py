@@ -1,6 +1,5 @@
 """The one edge by which bad rows leave a topology."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from pigstate import BATCH, WEIGHT
 from pigstream.functions.casts.printing import tuple_text
@@ -20,18 +18,17 @@ from pigstream.operators.expressions import evaluate, prepare
 from pigstream.operators.scope import Rows, Scope
 from pigstream.plan import expressions as e
 from pigstream.plan.nodes import CallUdf, Check, Load, Node, Pipe, Store
+from pigstream.topology.shares import RECENT, Shares, Verdict
 
 SCHEMA = pl.Schema(
     {BATCH: pl.Int64, "line": pl.Int64, "origin": pl.String, "reason": pl.String, "data": pl.Binary}
 )
-RECENT, FEWEST = 1000, 100
 
 
 class Rejects:
     def __init__(self, tolerated: float | None) -> None:
-        """`tolerated` is a share of each step's recent rows. With None, any bad row is fatal."""
-        self._tolerated = tolerated
-        self._recent: dict[Node, NDArray[np.bool_]] = defaultdict(lambda: np.zeros(0, bool))
+        """`tolerated` is a share of the recent rows. With None, any bad row is fatal."""
+        self._tolerated, self._shares = tolerated, Shares(tolerated or 0)
         self._frames: list[pl.DataFrame] = []
         self._raised: JobError | None = None
         self.failed_casts = FailedCasts()
@@ -41,9 +38,7 @@ class Rejects:
     ) -> pl.DataFrame:
         """The rows without an ERROR. The others are kept for `take`."""
         if rows[ERROR].null_count() == rows.height:
-            self._recent[node] = np.r_[
-                self._recent[node], np.zeros(min(rows.height, RECENT), bool)
-            ][-RECENT:]
+            self.judge(node, Verdict(np.zeros(min(rows.height, RECENT), bool)))
             return rows
         failed = rows[ERROR].is_not_null()
         if WEIGHT in scope.columns and (rows[WEIGHT] < 0).any():  # it was judged as it entered
@@ -57,7 +52,11 @@ class Rejects:
             reason=pl.col(ERROR),
             data=data.cast(pl.Binary),
         ).collect()
-        self._check_share(node, failed.to_numpy(), bad.row(0, named=True))
+        first = bad.row(0, named=True)
+        example = f"{first['reason']}; {first['origin']} had {_shortened(first['data'])}"
+        if self._tolerated is None:
+            raise JobError(example, place=node.origin.place)
+        self.judge(node, Verdict(failed.to_numpy(), printable(example)))
         self._frames.append(bad.select(SCHEMA.names()))
         return rows.filter(~failed)
 
@@ -102,28 +101,33 @@ class Rejects:
         frames, self._frames = self._frames, []
         return pl.concat(frames) if frames else None
 
-    def _check_share(self, node: Node, failed: NDArray[np.bool_], first: dict[str, Any]) -> None:
-        example = f"{first['reason']}; {first['origin']} had {_shortened(first['data'])}"
-        if self._tolerated is None:
-            raise JobError(example, place=node.origin.place)
-        flags = np.r_[self._recent[node], failed]
-        self._recent[node] = flags[-RECENT:]
-        totals, ends = (
-            np.r_[0, np.cumsum(flags)],
-            np.arange(len(flags) - len(failed), len(flags)) + 1,
-        )
-        seen = np.minimum(ends, RECENT)
-        counts = totals[ends] - totals[ends - seen]
-        if len(over := np.flatnonzero((seen >= FEWEST) & (counts > seen * self._tolerated))):
-            raise JobError(
-                f"{counts[over[0]]} of the last {seen[over[0]]} rows were rejected here: {example}",
-                "mend the script or the input; --max-rejects 1 goes on regardless",
-                node.origin.place,
-            )
+    def judge(self, node: Node, verdict: Verdict) -> None:
+        self._shares.judge(node, verdict)
+
+
+class Unjudged(Rejects):
+    """A reading task's. It sees only some of the rows, so it leaves their share to another."""
+
+    def __init__(self) -> None:
+        super().__init__(1)
+        self.verdicts: list[tuple[Node, Verdict]] = []
+
+    def judge(self, node: Node, verdict: Verdict) -> None:
+        self.verdicts.append((node, verdict))
 
 
 def describe_reject(row: dict[str, Any]) -> str:
-    return f"line {row['line']}, {row['origin']}: {row['reason']}: {_shortened(row['data'])}"
+    cause = printable(f"{row['origin']}: {row['reason']}")
+    return f"line {row['line']}, {cause}: {_shortened(row['data'])}"
+
+
+def printable(text: str) -> str:
+    """A reason may quote its row, and a terminal would obey the control characters in that."""
+    return text if text.isprintable() else "".join(map(_escaped, text))
+
+
+def _escaped(character: str) -> str:
+    return character if character.isprintable() else repr(character)[1:-1]
 
 
 def _shortened(data: bytes | None) -> str:

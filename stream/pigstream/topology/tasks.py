@@ -19,7 +19,8 @@ from pigstream.topology.bolts import Topology
 from pigstream.topology.counting import Cutter
 from pigstream.topology.flow import Flow
 from pigstream.topology.lanes import RUNS, Cursor, Lane, Placer
-from pigstream.topology.rejects import Rejects
+from pigstream.topology.rejects import Unjudged
+from pigstream.topology.shares import Verdict
 from pigstream.topology.stamping import NO_TIME
 
 # Large chunks combine best. But one should take about this long in the bolts, so that a job with a
@@ -35,7 +36,6 @@ class Assignment:
     lanes: Sequence[Lane]
     first_open: int | None
     """Rows of earlier batches are committed already."""
-    tolerated_rejects: float
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,8 @@ class Report:
     frames: dict[int, pl.DataFrame] = field(default_factory=dict)
     """By index into the topology's handoffs."""
     rejects: pl.DataFrame | None = None
+    verdicts: list[tuple[int, Verdict]] = field(default_factory=list)
+    """By index into the plan's nodes."""
     runs: list[pl.DataFrame] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     failed_casts: dict[FailedCast, tuple[int, str]] = field(default_factory=dict)
@@ -94,7 +96,7 @@ class ReadTask:
         self._placers = {lane.partition: self._placer(lane) for lane in lanes}
         self._positions = {lane.partition: lane.start for lane in lanes}
         self._unfinished = set(self._placers)
-        self._rejects = Rejects(assignment.tolerated_rejects)
+        self._rejects = Unjudged()
         self._limit = FIRST_CHUNK_ROWS
         self._held: dict[str, pl.DataFrame] = {}  # rows whose time awaits a second opinion
         self._held_since: dict[str, int] = {}
@@ -244,6 +246,8 @@ class ReadTask:
                     sent[number].append(batches.in_order(flow.send(handoff)))
         report.frames = {number: pl.concat(frames) for number, frames in sent.items()}
         report.rejects = self._rejects.take()
+        verdicts, self._rejects.verdicts = self._rejects.verdicts, []
+        report.verdicts = [(self._topology.plan.nodes.index(node), v) for node, v in verdicts]
         report.failed_casts = self._rejects.failed_casts.take()
 
 
