@@ -16,7 +16,7 @@ from pigstate.window import in_pieces
 SERIES = "rejects"
 NUMBER = "number"
 
-PACKED_BLOBS, PACKED_BYTES = 16, 4 << 20
+PACKED_BLOBS, PACKED_BYTES = 16, 1 << 20
 _LOOK_MS, _LOOKS_SHARE = 2000, 0.002
 
 
