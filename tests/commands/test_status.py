@@ -58,6 +58,9 @@ def test_a_job_that_runs_and_is_then_killed(work, state, temporary, monkeypatch)
     work.run(SCRIPT.format(", 'follow=true'"), drain=True)
     assert [path.name for path in temporary.iterdir()] == ["pigstream-notes"]
     assert status("job")["counts"]["read"] == 3
+    work.run(SCRIPT.format(", 'follow=true'"), drain=True)
+    assert status("job")["restarts"] == {"crash": 1, "stopped": 1}
+    assert "restarts: 1 crash, 1 stopped; before" in work.command("status", "job").stdout
 
 
 def test_a_job_that_has_ended_and_one_that_never_was(work):

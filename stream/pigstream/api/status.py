@@ -39,6 +39,8 @@ def status(job: str, state: StrPath | None = None, config: Path | None = None) -
         ],
         "idle": [p.name for p in (pulse.partitions if pulse else ()) if p.idle],
         "counts": {name: checkpoint.totals.get(name, 0) for name in COUNTS},
+        "restarts": checkpoint.restarts,
+        "last_restart": msgspec.to_builtins(checkpoint.last_restart),
         "waiting_for": running.waiting_for if running else "waiting to be run again",
     }
 

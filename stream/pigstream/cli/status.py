@@ -32,6 +32,9 @@ def _lines(found: dict[str, Any]) -> list[str]:
         f"clock: {found['waiting_for']}",
         "rows: " + ", ".join(f"{count:,} {name}" for name, count in found["counts"].items()),
     ]
+    if last := found["last_restart"]:
+        causes = ", ".join(f"{count:,} {cause}" for cause, count in found["restarts"].items())
+        lines.append(f"restarts: {causes}; before the last, {last['detail']}")
     for partition in partitions[:_MOST_LISTED]:
         time = f", time {partition['time']}" if partition["time"] else ""
         idle = ", idle" if partition["idle"] else ""

@@ -19,6 +19,23 @@ class Chunks(msgspec.Struct):
     published: int = 0
 
 
+class Restart(msgspec.Struct, frozen=True):
+    """Why an epoch went back to the last commit, and read the rows after it again."""
+
+    cause: str
+    detail: str
+
+    @classmethod
+    def after(cls, pulse: Pulse, now: int) -> "Restart":
+        """For a new process, going by what the one before it left."""
+        process = f"process {pulse.pid} on {pulse.host}"
+        if pulse.stopped:
+            return cls("stopped", f"{process} stopped in good order")
+        if pulse.running(now):
+            return cls("takeover", f"{process} seemed to be running still")
+        return cls("crash", f"{process} was killed, or ended with an error")
+
+
 class Checkpoint(msgspec.Struct):
     interval: int
     rows: int | None = None
@@ -32,6 +49,9 @@ class Checkpoint(msgspec.Struct):
     """The newest time on any lane whose cursor has been dropped."""
     totals: dict[str, int] = {}
     """Counts of rows over the job's life."""
+    restarts: dict[str, int] = {}
+    """By cause."""
+    last_restart: Restart | None = None
     pulse: Pulse | None = None
     sinks: dict[str, Chunks] = {}
     state: Shapes = msgspec.field(default_factory=Shapes)
@@ -39,6 +59,11 @@ class Checkpoint(msgspec.Struct):
     @property
     def batch_size(self) -> str:
         return format_batch(self.interval, self.rows)
+
+    def count_restart(self, known: Restart | None, now: int) -> None:
+        if self.pulse:  # or the job is new
+            self.last_restart = restart = known or Restart.after(self.pulse, now)
+            self.restarts[restart.cause] = self.restarts.get(restart.cause, 0) + 1
 
     def as_progress(self) -> dict[str, Any]:
         progress: dict[str, Any] = msgspec.to_builtins(self)

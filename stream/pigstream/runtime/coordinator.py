@@ -51,6 +51,8 @@ class Job:
     """The offsets seen at the start, for a run that goes no further."""
     owned: Journal | None = None
     """That of the last epoch that this process took."""
+    restart: checkpoint.Restart | None = None
+    """Why that epoch ended."""
     busy: bool = False
     """It has fallen behind in one process."""
     counts: Counter[str] = field(default_factory=Counter)
@@ -84,6 +86,7 @@ class Coordinator:
         clock = CountingClock if plan.batch_rows else Clock
         self._clock = clock(plan.interval, self._lanes, self._checkpoint.next, self._now())
         self._stopped = False
+        self._checkpoint.count_restart(job.restart, self._now())
         self._checkpoint.pulse = self._pulse()
         journal.commit(self._checkpoint.as_progress())  # where reading starts
 

@@ -18,6 +18,7 @@ from pigstream.model.errors import Fault, JobError
 from pigstream.model.options import format_batch
 from pigstream.model.scratch import Scratch
 from pigstream.plan.nodes import StoreWindow
+from pigstream.runtime.checkpoint import Restart
 from pigstream.runtime.coordinator import Coordinator, Job, Reassign
 from pigstream.runtime.grunt import files
 from pigstream.runtime.grunt.inspection import show
@@ -91,12 +92,12 @@ def _run_epochs(job: Job, store: Store) -> None:
     while True:
         try:
             journal = job.owned.successor() if job.owned else Journal(store)
-            Coordinator(job, journal).run()
+            _run_epoch(job, journal)
             with suppress(Unavailable):  # all is committed, and the next run sweeps
                 journal.delete_garbage()
             return None
         except Reassign:
-            continue
+            job.restart = Restart("reassigned", "the partitions or their readers changed")
         except Fenced as reason:
             return log.info("stopping: %s", reason)
         except GaveUp as doing:
@@ -106,9 +107,21 @@ def _run_epochs(job: Job, store: Store) -> None:
             faults, spans = (faults if job.counts["spans"] == spans else 0) + 1, job.counts["spans"]
             if not job.owned or faults > len(PAUSES_AFTER_FAULTS):
                 raise fault from error.__cause__
+            job.restart = Restart("fault", fault.message)
             log.warning("%s; going on from the last commit", fault.message)
             if job.stopping.wait(PAUSES_AFTER_FAULTS[faults - 1]):
                 return None
+
+
+def _run_epoch(job: Job, journal: Journal) -> None:
+    try:
+        Coordinator(job, journal).run()
+    except JobError:
+        # A deposed copy may trip over its successor's output before it next looks at the head.
+        if job.owned is journal:
+            with suppress(Unavailable):
+                journal.check_owner()
+        raise
 
 
 def _store_away(error: Unavailable) -> Fault:
