@@ -1,7 +1,6 @@
 """Load and store functions written in Python: `load(location)` and `store(location, rows)`."""
 
 import os
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -26,7 +25,7 @@ class PythonTable:
     def __init__(self, loader: Instance, location: str, members: Sequence[Member] | None) -> None:
         self._loader, self._load = loader, loader.method("load")
         self._location, self._members = location, members
-        self._spools: list[tempfile.TemporaryDirectory[str]] = []
+        self._spools: list[Scratch] = []
         self.name = f"file:{os.path.abspath(location)}"
 
     def schema(self) -> Sequence[Member] | None:
