@@ -20,6 +20,8 @@ from pigstate.store import Store
 from pigstream.api.scripts import StrPath
 from pigstream.api.state import check_free
 from pigstream.api.stored import open_store, state_of
+from pigstream.model.connectors import JobId
+from pigstream.model.endpoints import Endpoints
 from pigstream.runtime import rejected
 from pigstream.runtime.checkpoint import Checkpoint
 from pigstream.runtime.rejected import NUMBER, Rejected
@@ -94,6 +96,15 @@ class Selection:
         finally:
             os.close(parent)
 
+    def copy_to(self, topic: str, endpoints: Endpoints) -> int:
+        """Returns how many were not in the topic yet."""
+        from pigstream.connectors.kafka.rejects import copy
+
+        def count() -> int:
+            return _ever_rejected(Journal(self._store))
+
+        return copy(endpoints, topic, JobId(self.job, self.instance), count, self.frames)
+
     def clear(self) -> None:
         if not len(self):
             return
@@ -103,12 +114,15 @@ class Selection:
                 _heed_if_stopped(Journal(store))
 
 
+def _ever_rejected(journal: Journal) -> int:
+    return msgspec.convert(journal.progress, Checkpoint).totals.get("rejected", 0)
+
+
 def _heed_if_stopped(journal: Journal) -> None:
     """Free the space now, but only if that is certain to depose nobody."""
-    checkpoint = msgspec.convert(journal.progress, Checkpoint)
-    pulse = checkpoint.pulse
+    pulse = msgspec.convert(journal.progress, Checkpoint).pulse
     if pulse and pulse.certainly_stopped() and journal.take_over_if_settled():
-        owned = Rejected(journal, checkpoint.totals.get("rejected", 0))
+        owned = Rejected(journal, _ever_rejected(journal))
         owned.heed_notes()
         journal.commit(journal.progress)
         owned.committed()

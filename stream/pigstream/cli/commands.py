@@ -8,6 +8,7 @@ from pigstream.cli.check import check
 from pigstream.cli.options import (
     Binds,
     Config,
+    Kafka,
     ParameterFiles,
     Parameters,
     Script,
@@ -53,14 +54,7 @@ def run(
     param: Parameters = None,
     param_file: ParameterFiles = None,
     config: Config = None,
-    kafka: Annotated[
-        str | None,
-        typer.Option(
-            metavar="HOST:PORT",
-            envvar="PIGSTREAM_KAFKA",
-            help="A Kafka broker. By default, localhost:9092.",
-        ),
-    ] = None,
+    kafka: Kafka = None,
     registry: Annotated[str | None, typer.Option(metavar="URL", help="A Schema Registry.")] = None,
     hbase: Annotated[
         str | None,

@@ -30,6 +30,14 @@ Binds = Annotated[
         help="Read or write files in place of a topic.",
     ),
 ]
+Kafka = Annotated[
+    str | None,
+    typer.Option(
+        metavar="HOST:PORT",
+        envvar="PIGSTREAM_KAFKA",
+        help="A Kafka broker. By default, localhost:9092.",
+    ),
+]
 State = Annotated[
     str | None,
     typer.Option(

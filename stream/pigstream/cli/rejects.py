@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from pigstream.cli.options import Config, Format, Job, State
+from pigstream.cli.options import Config, Format, Job, Kafka, State
 
 if TYPE_CHECKING:
     from pigstream.api.rejects import Selection
@@ -26,11 +26,16 @@ def rejects(
     export: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write them to a new file of JSON lines.")
     ] = None,
+    to_topic: Annotated[
+        str | None, typer.Option(metavar="TOPIC", help="Copy to a topic those it does not have.")
+    ] = None,
+    kafka: Kafka = None,
     clear: Annotated[
         bool, typer.Option("--clear", help="Remove them, after any export or copy.")
     ] = False,
 ) -> None:
     """List, export, copy or clear the rows that a job could not decode, compute or write."""
+    from pigstream.api.config import endpoints_of, read_config
     from pigstream.api.rejects import select
 
     with select(job, state, config, limit) as selection:
@@ -40,6 +45,9 @@ def rejects(
         if export:
             selection.export(export)
             done["exported"] = len(selection)
+        if to_topic is not None:
+            endpoints = endpoints_of({"kafka": kafka}, read_config(config, Path()))
+            done["copied"] = selection.copy_to(to_topic, endpoints)
         if clear:
             selection.clear()
             done["cleared"] = len(selection)

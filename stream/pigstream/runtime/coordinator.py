@@ -164,8 +164,9 @@ class Coordinator:
             pause = ending.end_of_pause(self._plan, filled, job.stopping, self._now, kept=kept)
             self._run_before(pause)
         if self._clock.finished:
-            self._keep_rejects(self._spans.rejects_without_batch())
-        self._rejected.look(self._now())
+            for rejects in self._spans.rejects_without_batch():
+                self._keep_rejects(rejects)
+        self._rejected.heed_notes()
         self._settle(ended, stopping=True)
         job.counts["open"] = len(self._spans.waiting()[0])
 
@@ -184,13 +185,14 @@ class Coordinator:
                 self._publisher.stage(name, rows)
                 self._counts["written"] += rows.height
             self._keep_rejects(result.rejects)
-            self._counts["spans"] += 1
+            self._counts["spans"] += result.ends_span
             if time.monotonic() - self._committed_at > COMMIT_SECONDS:
-                self._commit()
+                if result.ends_span:
+                    self._commit()
                 self._patience.check("running closed batches")
 
-    def _keep_rejects(self, rejects: pl.DataFrame) -> None:
-        if rejects.height:
+    def _keep_rejects(self, rejects: pl.DataFrame | None) -> None:
+        if rejects is not None:
             self._rejected.add(rejects)
             self._counts["rejected"] += rejects.height
             self._job.first_rejects += rejects.head(3 - len(self._job.first_rejects)).to_dicts()

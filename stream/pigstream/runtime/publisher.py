@@ -55,7 +55,8 @@ class Publisher:
             self._chunks[name].staged += 1
             number, chunk = self._chunks[name].staged, rows[start:stop]
             blob = self._journal.add(_series(name), number, number, chunk)
-            self._uncommitted.append((name, blob, chunk))
+            held = len(self._uncommitted) < _QUEUED_CHUNKS  # the rest are loaded in their turn
+            self._uncommitted.append((name, blob, chunk if held else None))
 
     def retire(self) -> None:
         """Drop, in the next commit, the chunks that are out."""

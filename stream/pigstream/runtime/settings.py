@@ -29,6 +29,8 @@ class Settings:
     processes: int | None = None
     """For reading. With 1 the job is a single process; None picks by the backlog."""
     max_rejects: float = 0.5
+    buffer: int = 32 << 20
+    """Bytes of rows that may wait in memory for their batches. The rest wait on disk."""
     longest_span: int = 4096
     stop_on_failure: bool = False
     """Without a stream: whether the first STORE that fails ends the script."""

@@ -19,24 +19,25 @@ from pigstream.runtime.checkpoint import Checkpoint
 from pigstream.runtime.program import Program
 from pigstream.runtime.schedule import Schedule
 from pigstream.runtime.settings import Settings
-from pigstream.topology import combiners, rejects
-from pigstream.topology.bolts import Bolt, Handoff
-from pigstream.topology.inbox import Inbox
+from pigstream.topology import combiners, piecewise, rejects
+from pigstream.topology.bolts import Handoff
+from pigstream.topology.inbox import PIECE_BYTES, Inbox
 from pigstream.topology.stamping import NO_TIME
 from pigstream.topology.state.emitting import GONE
 from pigstream.topology.state.kept import Kept
 from pigstream.topology.state.step import Step
 from pigstream.topology.tasks import Report
 
-CROWDED_BYTES = 128 << 20
-SPILLED_BYTES = 256 << 20
+_ROW_BYTES = 100  # what a span reckons with
 
 
 @dataclass
 class Result:
     chunks: dict[str, pl.DataFrame]
     """Encoded output in batch order, by its sink's name."""
-    rejects: pl.DataFrame
+    rejects: pl.DataFrame | None
+    ends_span: bool = False
+    """Only then is the checkpoint ready to be committed."""
 
 
 class Spans:
@@ -66,23 +67,24 @@ class Spans:
         for inbox, rows in ((self._arrivals, report.rows), (self._bad_rows, report.rejects)):
             if rows is not None:
                 inbox.add(rows)
-        if report.rows is not None and self._size() > SPILLED_BYTES:
+        if report.rows is not None and self._size() > self._settings.buffer:
             for inbox in (*self._inboxes, self._bad_rows):
-                inbox.spill(self._scratch)
+                inbox.shrink(self._scratch)
 
     @property
     def crowded(self) -> bool:
-        return self._size() > CROWDED_BYTES
+        return self._size() > self._settings.buffer // 2
 
     def waiting(self, before: int | None = None) -> tuple[Ints, Ints]:
         """The batches that have input and have not run, and the rows that each holds."""
-        counts = [c for inbox in (self._arrivals, *self._inboxes) for c in inbox.counts(before)]
+        inboxes = (self._arrivals, *self._inboxes)
+        counts = [count for inbox in inboxes for count in inbox.counts(before, _ROW_BYTES)]
         numbers, rows = np.concatenate([np.zeros((2, 0), np.int64), *map(np.stack, counts)], axis=1)
         distinct, owners = np.unique(numbers, return_inverse=True)
         return distinct, np.bincount(owners, rows, len(distinct)).astype(np.int64)
 
     def run_before(self, end: int) -> Iterator[Result]:
-        """Run every batch before `end`. At each result the checkpoint is ready to be committed."""
+        """Run every batch before `end`."""
         checkpoint, (filled, rows) = self._checkpoint, self.waiting(end)
         if checkpoint.first is None and len(filled):
             checkpoint.first = checkpoint.next = int(filled[0])
@@ -90,11 +92,11 @@ class Spans:
             span, size = schedule.next_span(next, end, filled, rows)
             if not len(span):
                 break
-            result = self._run(schedule, span, size)
+            yield from self._run(schedule, span, size)
             checkpoint.next = int(span[-1]) + 1
             done = np.searchsorted(filled, span[-1], "right")
             filled, rows = filled[done:], rows[done:]
-            yield result
+            yield Result({}, None, ends_span=True)
         checkpoint.next = end
 
     def ends_after(self, last: int | None) -> Iterator[int]:
@@ -107,9 +109,9 @@ class Spans:
         ):
             yield end
 
-    def rejects_without_batch(self) -> pl.DataFrame:
+    def rejects_without_batch(self) -> Iterator[pl.DataFrame]:
         """Rows of bounded input that have no time. The first span takes them, if there is one."""
-        return self._take_rejects(NO_TIME)
+        return self._take_bad_rows(NO_TIME)
 
     def _started(self) -> Schedule | None:
         """Nothing runs before the job's first row."""
@@ -122,30 +124,36 @@ class Spans:
             self._schedule = Schedule(kept, self._settings)
         return self._schedule
 
-    def _take_rejects(self, last: int) -> pl.DataFrame:
-        frames = [self._bad_rows.take(last).collect(), self._rejects.take()]
-        rows = pl.concat(frame for frame in frames if frame is not None)
-        return rows.with_columns(pl.col(BATCH).replace(NO_TIME, None)) if rows.height else rows
+    def _take_bad_rows(self, last: int) -> Iterator[pl.DataFrame]:
+        for rows in self._bad_rows.take(last).pieces():
+            yield rows.with_columns(pl.col(BATCH).replace(NO_TIME, None))
 
     def _size(self) -> int:
         return sum(inbox.size for inbox in (*self._inboxes, self._bad_rows))
 
-    def _run(self, schedule: Schedule, span: Ints, size: int) -> Result:
-        last = int(span[-1])
+    def _run(self, schedule: Schedule, span: Ints, size: int) -> Iterator[Result]:
+        last, handoffs = int(span[-1]), self._topology.handoffs
         self._arrivals.take(last)
-        given: dict[Bolt | Handoff, pl.LazyFrame] = {
-            handoff: inbox.take(last)
-            for handoff, inbox in zip(self._topology.handoffs, self._inboxes, strict=True)
-        }
+        yield from (Result({}, rows) for rows in self._take_bad_rows(last))
+        taken = {h: inbox.take(last) for h, inbox in zip(handoffs, self._inboxes, strict=True)}
+        # A span is of several batches only if they are small.
+        large = len(span) == 1 and sum(rows.size for rows in taken.values()) > PIECE_BYTES
         chunks: dict[str, list[pl.DataFrame]] = defaultdict(list)
-        with schedule.kept.step(span, size, given) as step:
+        with schedule.kept.step(span, size, {h: rows.whole() for h, rows in taken.items()}) as step:
             # What holds only side tables is written first.
             for node in sorted(self._topology.plan.all(Store), key=lambda node: bool(node.trigger)):
-                if (rows := self._written(step, node, schedule.kept.names[node])) is not None:
-                    chunks[node.sink.name].append(rows)
+                feeds = piecewise.feeds(self._topology, node) if large else None
+                for part in piecewise.steps(step, taken, feeds) if feeds else [step]:
+                    if (rows := self._written(part, node, schedule.kept.names[node])) is not None:
+                        chunks[node.sink.name].append(rows)
+                    if large:
+                        yield self._result(chunks)
         schedule.ran(step)
-        merged = {name: batches.in_order(pl.concat(frames)) for name, frames in chunks.items()}
-        return Result(merged, self._take_rejects(last))
+        yield self._result(chunks)
+
+    def _result(self, chunks: dict[str, list[pl.DataFrame]]) -> Result:
+        merged = {name: batches.in_order(pl.concat(chunks.pop(name))) for name in list(chunks)}
+        return Result(merged, self._rejects.take())
 
     def _written(self, step: Step, node: Store, name: str) -> pl.DataFrame | None:
         encoding = node.sink.encode(node.schema)

@@ -41,6 +41,7 @@ class Step:
         self.matches = 0
         """How many rows its probes have found."""
         self._flows: dict[tuple[bytes, bool], Flow] = {}
+        self._whole: Step | None = None
         self._advanced: set[Keeper] = set()
         self._stored: set[str] = set()
         self._judged: set[Bolt] = set()
@@ -58,10 +59,17 @@ class Step:
         if (key := (due.tobytes(), quiet)) not in self._flows:
             kept, scope = self._kept, Scope.span(pl.Series(due), self._size)
             rejects = Rejects(1) if quiet else kept.rejects
+            state = self._whole or self
             self._flows[key] = Flow(
-                kept.topology, scope, rejects, self._given, self, kept.side_tables, kept.static
+                kept.topology, scope, rejects, self._given, state, kept.side_tables, kept.static
             )
         return self._flows[key]
+
+    def piece(self, given: Given, size: int) -> Step:
+        """Its flows see only these rows of the streams. What is kept still moves with them all."""
+        piece = Step(self._kept, self.span, size, given)
+        piece._whole = self
+        return piece
 
     def due(self, node: n.Node, name: str) -> Ints:
         """The batches in which a node runs. One that reads only tables runs at first too."""
