@@ -8,11 +8,8 @@ from pigstream.connectors.console import Console
 from pigstream.connectors.decoding import DECODING_OPTIONS, Decoder
 from pigstream.connectors.files.followed import files_of
 from pigstream.connectors.files.loaded import stream_of
-from pigstream.connectors.files.sink import FolderSink
 from pigstream.connectors.formats import FORMAT_OPTIONS, format_of
-from pigstream.connectors.storage import registry
-from pigstream.connectors.storage.by_name import storer_of
-from pigstream.connectors.storage.multi import MultiSink, MultiStorer
+from pigstream.connectors.storage import folders, registry
 from pigstream.model.connectors import Sink, Stream, Table
 from pigstream.model.endpoints import Endpoints
 from pigstream.model.errors import ScriptError, suggest, unsupported
@@ -88,11 +85,10 @@ class Catalog:
 
             return HBaseSink(self._endpoints.hbase, location, arguments, self._settings)
         if function in registry.STORERS:
-            storer = registry.storer(function, location, arguments, self._settings)
-            return (MultiSink if isinstance(storer, MultiStorer) else FolderSink)(location, storer)
+            return folders.sink(function, location, arguments, self._settings)
         options = parse_options(arguments, (*FORMAT_OPTIONS, "key", "resend"), "KafkaStorage")
-        if path := self._bound(location, options, FORMAT_OPTIONS):
-            return FolderSink(path, storer_of(options))
+        if path := self._bound(location, options, folders.BIND_OPTIONS):
+            return folders.bound(path, options)
         resend = choice(options, "resend", ["false", "true"]) == "true"
         from pigstream.connectors.kafka import sink
 

@@ -4,7 +4,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from pigstream.model.errors import JobError
 from pigstream.model.functions import Watch
@@ -206,6 +208,27 @@ class Sink(Protocol):
 
     def write_all(self, rows: pl.LazyFrame) -> None:
         """Write the whole encoded output of a script that has no stream."""
+
+
+@runtime_checkable
+class Rolling(Protocol):
+    """A sink that would rather write seldom. Its writer gets many chunks as one, with the number
+    of the last. It is opened before the job checks that it is still the newest copy."""
+
+    @property
+    def roll_size(self) -> int:
+        """Publish once this many bytes wait, by `row_sizes`."""
+
+    @property
+    def roll_age(self) -> int:
+        """Or once the first has waited this many milliseconds."""
+
+
+def row_sizes(rows: pl.DataFrame) -> NDArray[np.int64]:
+    """About how many bytes each encoded row is. If VALUE has no type, other columns hold it."""
+    if rows[VALUE].dtype == pl.Null:
+        return np.full(rows.height, int(rows.estimated_size()) // max(rows.height, 1))
+    return rows[VALUE].bin.size().fill_null(0).to_numpy().astype(np.int64) + 1
 
 
 class Connectors(Protocol):

@@ -106,7 +106,7 @@ class Coordinator:
         job = self._job
         with ExitStack() as stack:
             self._publisher = Publisher(
-                self._sinks, self._id, self._journal, self._checkpoint, self._patience
+                self._sinks, self._id, self._journal, self._checkpoint, self._patience, self._now
             )
             stack.callback(self._publisher.close)
             readers = placement.start_readers(
@@ -142,7 +142,7 @@ class Coordinator:
             self._checked_at, outdated = self._now(), self._pulse_is_outdated()
             self._journal.check_owner()
             self._rejected.look(self._now())
-            self._publisher.retire()
+            self._publisher.tick()
             self._patience.mention(clock.waiting_for())
         if (reports and not backlog) or time.monotonic() - self._committed_at > COMMIT_SECONDS:
             self._run_before(clock.closed)
@@ -181,7 +181,7 @@ class Coordinator:
         if end is None or (self._checkpoint.next is not None and end <= self._checkpoint.next):
             return
         for result in self._spans.run_before(end):
-            for name, rows in result.chunks.items():
+            for name, rows in result.chunks:
                 self._publisher.stage(name, rows)
                 self._counts["written"] += rows.height
             self._keep_rejects(result.rejects)

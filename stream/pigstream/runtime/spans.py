@@ -1,6 +1,5 @@
 """Runs closed batches through the keyed bolts, as many at once as is worth it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from pigstate import BATCH, batches
+from pigstate import BATCH
 from pigstate.batches import Ints
 from pigstate.journal import Journal
-from pigstream.model.connectors import ERROR, KEY, VALUE
 from pigstream.model.types import forms
 from pigstream.operators.scope import Rows, Scope
 from pigstream.plan.nodes import Store
 from pigstream.runtime.checkpoint import Checkpoint
+from pigstream.runtime.output import Output
 from pigstream.runtime.program import Program
 from pigstream.runtime.schedule import Schedule
 from pigstream.runtime.settings import Settings
@@ -23,9 +22,7 @@ from pigstream.topology import combiners, piecewise, rejects
 from pigstream.topology.bolts import Handoff
 from pigstream.topology.inbox import PIECE_BYTES, Inbox
 from pigstream.topology.stamping import NO_TIME
-from pigstream.topology.state.emitting import GONE
 from pigstream.topology.state.kept import Kept
-from pigstream.topology.state.step import Step
 from pigstream.topology.tasks import Report
 
 _ROW_BYTES = 100  # what a span reckons with
@@ -33,8 +30,8 @@ _ROW_BYTES = 100  # what a span reckons with
 
 @dataclass
 class Result:
-    chunks: dict[str, pl.DataFrame]
-    """Encoded output in batch order, by its sink's name."""
+    chunks: list[tuple[str, pl.DataFrame]]
+    """Sinks' names, each with encoded output in batch order."""
     rejects: pl.DataFrame | None
     ends_span: bool = False
     """Only then is the checkpoint ready to be committed."""
@@ -96,7 +93,7 @@ class Spans:
             checkpoint.next = int(span[-1]) + 1
             done = np.searchsorted(filled, span[-1], "right")
             filled, rows = filled[done:], rows[done:]
-            yield Result({}, None, ends_span=True)
+            yield Result([], None, ends_span=True)
         checkpoint.next = end
 
     def ends_after(self, last: int | None) -> Iterator[int]:
@@ -134,50 +131,21 @@ class Spans:
     def _run(self, schedule: Schedule, span: Ints, size: int) -> Iterator[Result]:
         last, handoffs = int(span[-1]), self._topology.handoffs
         self._arrivals.take(last)
-        yield from (Result({}, rows) for rows in self._take_bad_rows(last))
+        yield from (Result([], rows) for rows in self._take_bad_rows(last))
         taken = {h: inbox.take(last) for h, inbox in zip(handoffs, self._inboxes, strict=True)}
         # A span is of several batches only if they are small.
         large = len(span) == 1 and sum(rows.size for rows in taken.values()) > PIECE_BYTES
-        chunks: dict[str, list[pl.DataFrame]] = defaultdict(list)
+        output = Output(self._rejects)
         with schedule.kept.step(span, size, {h: rows.whole() for h, rows in taken.items()}) as step:
             # What holds only side tables is written first.
             for node in sorted(self._topology.plan.all(Store), key=lambda node: bool(node.trigger)):
                 feeds = piecewise.feeds(self._topology, node) if large else None
                 for part in piecewise.steps(step, taken, feeds) if feeds else [step]:
-                    if (rows := self._written(part, node, schedule.kept.names[node])) is not None:
-                        chunks[node.sink.name].append(rows)
+                    output.add(part, node, schedule.kept.names[node])
                     if large:
-                        yield self._result(chunks)
+                        yield Result(output.take(), self._rejects.take())
         schedule.ran(step)
-        yield self._result(chunks)
-
-    def _result(self, chunks: dict[str, list[pl.DataFrame]]) -> Result:
-        merged = {name: batches.in_order(pl.concat(chunks.pop(name))) for name in list(chunks)}
-        return Result(merged, self._rejects.take())
-
-    def _written(self, step: Step, node: Store, name: str) -> pl.DataFrame | None:
-        encoding = node.sink.encode(node.schema)
-        if node.changes_by:
-            if (changes := step.emitted(node)) is None:
-                return None
-            rows = Rows(changes.lazy().with_columns(**encoding), Scope.span(None, changes.height))
-            rows = rows.having(_with_tombstones(rows.frame, keyed=KEY in encoding))
-        elif len(due := step.due(node, name)):
-            rows = step.flow(due).encoded(node)
-            if not rows.scope.columns:
-                rows = rows.having(rows.frame.with_columns(pl.lit(due[0], pl.Int64).alias(BATCH)))
-        else:
-            return None
-        frame = self._rejects.sift(node, rows.collect(), rows.scope)
-        return frame.select(BATCH, *encoding).drop(ERROR)
-
-
-def _with_tombstones(rows: pl.LazyFrame, *, keyed: bool) -> pl.LazyFrame:
-    """A row that was rejected when it came was never written, so it leaves no trace."""
-    if not keyed:
-        return rows.filter(~pl.col(GONE))
-    rows = rows.filter(~pl.col(GONE) | pl.col(ERROR).is_null())
-    return rows.with_columns(pl.when(~pl.col(GONE)).then(VALUE).alias(VALUE))
+        yield Result(output.take(), self._rejects.take())
 
 
 def _empty(handoff: Handoff) -> pl.DataFrame:

@@ -1,44 +1,64 @@
 """A folder of `part-*` files. It, or each part, is written under a hidden name and then renamed."""
 
+import fcntl
 import os
+import re
 import shutil
 import tempfile
-import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePath
 from typing import IO, Any
 
 import polars as pl
 
+from pigstream.connectors.files import hive, layout
 from pigstream.connectors.files.compression import writing
+from pigstream.connectors.files.layout import LAYOUT, Recipe
 from pigstream.connectors.files.paths import absolute, file_errors, is_url, name_of, path_of, remove
-from pigstream.connectors.files.storer import Storer
-from pigstream.model.connectors import JobId, OutputExists
-from pigstream.model.errors import JobError
+from pigstream.connectors.files.rolls import OWNER as OWNER
+from pigstream.connectors.files.rolls import SUCCESS, FolderWriter, Part, belongs_to
+from pigstream.connectors.files.storer import Storer, checked
+from pigstream.model.connectors import ERROR, JobId, OutputExists, row_sizes
+from pigstream.model.errors import JobError, ScriptError
 from pigstream.model.functions import Kernel
-from pigstream.model.scratch import Scratch
+from pigstream.model.options import parse_duration
+from pigstream.model.scratch import Scratch, in_use
 from pigstream.model.types import Schema
 
-OWNER = ".pigstream"  # holds the instance id of the state that writes the folder
-_UNFINISHED = ".unfinished-"
-_SUCCESS = "_SUCCESS"
+FOLDER_OPTIONS = ("partition", "roll_size", "roll_age")
+ROLL_SIZE, ROLL_AGE = "128MB", "10s"
+_UNFINISHED = ".pigstream.unfinished-"
+_UNITS = {"KB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30}
 
 
 class FolderSink:
     """One STORE. It writes rows of the schema that it was last asked to encode."""
 
-    def __init__(self, location: str, storer: Storer) -> None:
+    def __init__(
+        self,
+        location: str,
+        recipe: Recipe,
+        make: Callable[[Recipe], Storer],
+        options: Mapping[str, str],
+    ) -> None:
         self.name = name_of(location)
-        self._shown, self._location, self._storer = location, absolute(location), storer
+        self.roll_size = _bytes_in(options.get("roll_size", ROLL_SIZE))
+        self.roll_age = parse_duration(options.get("roll_age", ROLL_AGE))
+        self._shown, self._location = location, absolute(location)
+        self._recipe, self._make, self._storer = recipe, make, make(recipe)
+        self._partition = options.get("partition")
         self._schema: Schema = ()
 
     def encode(self, schema: Schema) -> dict[str, pl.Expr]:
         self._schema = schema
-        return self._storer.encode(schema)
+        described = pl.lit(layout.describe(self._recipe, schema), pl.Categorical)
+        folders = {} if self._partition is None else hive.columns(schema, self._partition)
+        return {**self._storer.encode(schema), **folders, LAYOUT: described}
 
     def printer(self, schema: Schema) -> Kernel | None:
-        return self._storer.printer(schema)
+        return None if self._partition else self._storer.printer(schema)
 
     def check(self, job: JobId | None) -> None:
         if job and is_url(self._location):
@@ -50,12 +70,7 @@ class FolderSink:
             if job is None:
                 self._check_replaceable(folder)
                 return
-            names = {entry.name for entry in folder.iterdir()}
-            if OWNER in names:
-                ours = (folder / OWNER).read_text() == job.instance
-            else:
-                ours = all(name.startswith(_UNFINISHED) for name in names)
-            if not ours:
+            if not belongs_to(folder, job):
                 raise job.not_ours(f"the folder {self._shown}")
 
     def _check_replaceable(self, folder: Path) -> None:
@@ -67,32 +82,107 @@ class FolderSink:
         if is_url(folder) and "/" not in self._location.partition("://")[2].strip("/"):
             raise OutputExists(f"will not overwrite {self._shown}: it is a whole bucket")
 
-    def open(self, job: JobId) -> "FolderWriter":
-        return FolderWriter(Path(self._location), job, self._storer, self._schema)
+    def open(self, job: JobId) -> FolderWriter:
+        folder, sidecars = Path(self._location), self._storer.sidecars(self._schema)
+        return FolderWriter(folder, job, partial(self._parts, folder), sidecars)
 
     def write_all(self, rows: pl.LazyFrame) -> None:
         self.check(None)
         staged = _uploaded if is_url(self._location) else _renamed
         with file_errors(f"write to {self._shown}"), staged(path_of(self._location)) as folder:
-            self._storer.write_folder(rows, self._schema, folder)
+            if self._partition:
+                self._write_partitions(rows, folder)
+            else:
+                self._storer.write_folder(rows, self._schema, folder)
             for name, data in self._storer.sidecars(self._schema).items():
                 (folder / name).write_bytes(data)
             self.check(None)
+
+    def _write_partitions(self, rows: pl.LazyFrame, folder: Path) -> None:
+        encoded = checked(rows.select(*self.encode(self._schema))).drop(ERROR)
+        for number, roll in enumerate(_rolls(encoded, self.roll_size)):
+            for place, write in self._parts(folder, roll, f"part-m-{number:05}"):
+                (folder / place.parent).mkdir(parents=True, exist_ok=True)
+                with (folder / place).open("xb") as file:
+                    write(file)
+
+    def _parts(self, folder: Path, rows: pl.DataFrame, stem: str) -> Iterator[Part]:
+        """Other STOREs, and earlier versions of this one, may have encoded some of the rows."""
+        layouts, folds_case = rows[LAYOUT].unique(maintain_order=True), _folds_case(folder)
+        for number, described in enumerate(layouts):
+            recipe, schema = layout.understand(described)
+            storer = self._storer if recipe == self._recipe else self._make(recipe)
+            name = f"{stem}_{number}" if number else stem
+            alike = rows if len(layouts) == 1 else rows.filter(pl.col(LAYOUT) == described)
+            for outer, some in hive.split(alike, folds_case=folds_case):
+                for inner, own in storer.split(some):
+                    place = PurePath(*outer, *inner, name + storer.suffix)
+                    yield place, partial(_write, storer, own, schema)
+
+
+def _write(storer: Storer, rows: pl.DataFrame, schema: Schema, raw: IO[bytes]) -> None:
+    with writing(raw, storer.compression) as file:
+        storer.write([rows], schema, file)
+
+
+def _rolls(rows: pl.LazyFrame, size: int) -> Iterator[pl.DataFrame]:
+    chunks, total = [], 0
+    for chunk in rows.collect_batches():
+        chunks.append(chunk)
+        if (total := total + int(row_sizes(chunk).sum())) >= size:
+            yield pl.concat(chunks)
+            chunks, total = [], 0
+    if chunks:
+        yield pl.concat(chunks)
+
+
+def _folds_case(folder: Path) -> bool:
+    """Whether its file system takes `a` and `A` for one name, as macOS's does."""
+    named = (path for path in (folder, *folder.parents) if path.name.swapcase() != path.name)
+    for path in named:
+        other = path.with_name(path.name.swapcase())
+        return other.exists() and other.samefile(path)
+    return False
+
+
+def _bytes_in(text: str) -> int:
+    match = re.fullmatch(r"([0-9]{1,6})\s*([KMG]B)", text.strip().upper())
+    if not match or not int(match[1]):
+        hint = "write a whole number above 0 and a unit (KB, MB or GB), such as 64MB"
+        raise ScriptError(f"{text!r} is not a size", hint)
+    return int(match[1]) * _UNITS[match[2]]
 
 
 @contextmanager
 def _renamed(target: Path) -> Iterator[Path]:
     """An empty folder, which takes the target's place if all goes well."""
     nearest = next(parent for parent in target.parents if parent.exists())
-    with tempfile.TemporaryDirectory(prefix=_UNFINISHED, dir=nearest) as hidden:
+    with _hidden_in(nearest) as hidden:
         new = Path(hidden, "new")
         new.mkdir()
         yield new
-        (new / _SUCCESS).touch()
+        (new / SUCCESS).touch()
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.exists():
             target.rename(Path(hidden, "old"))
         new.rename(target)
+
+
+@contextmanager
+def _hidden_in(parent: Path) -> Iterator[str]:
+    """A temporary folder, locked before it is filled. Those that killed runs left go."""
+    for left in parent.glob(f"{_UNFINISHED}*"):
+        with suppress(OSError):
+            if os.listdir(left) and not in_use(str(left)):
+                shutil.rmtree(left)
+    with tempfile.TemporaryDirectory(prefix=_UNFINISHED, dir=parent) as hidden:
+        lock = os.open(hidden, os.O_RDONLY)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield hidden
+        finally:
+            shutil.rmtree(hidden, ignore_errors=True)
+            os.close(lock)
 
 
 @contextmanager
@@ -101,11 +191,11 @@ def _uploaded(target: Any) -> Iterator[Path]:
     with Scratch() as scratch:
         yield Path(scratch)
         files = sorted(file for file in Path(scratch).rglob("*") if file.is_file())
-        Path(scratch, _SUCCESS).touch()
+        Path(scratch, SUCCESS).touch()
         if target.exists():
             remove(target)
         try:
-            for file in [*files, Path(scratch, _SUCCESS)]:
+            for file in [*files, Path(scratch, SUCCESS)]:
                 copy = target.joinpath(*file.relative_to(scratch).parts)
                 if not {"s3", "gs"}.intersection(target.fs.protocol):  # it would make a bucket
                     copy.parent.mkdir(parents=True, exist_ok=True)
@@ -115,51 +205,3 @@ def _uploaded(target: Any) -> Iterator[Path]:
             with suppress(OSError):
                 remove(target)
             raise
-
-
-class FolderWriter:
-    """A chunk's number is in its file's name, so the folder itself shows what is published."""
-
-    def __init__(self, folder: Path, job: JobId, storer: Storer, schema: Schema) -> None:
-        self._folder, self._job, self._storer, self._schema = folder, job, storer, schema
-
-    def resume(self, known: int, committed: int) -> int:
-        with file_errors(f"write to {self._folder}"):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            for leftover in (*self._folder.glob(f"{_UNFINISHED}*"), self._folder / _SUCCESS):
-                leftover.unlink(missing_ok=True)
-            files = {OWNER: self._job.instance.encode(), **self._storer.sidecars(self._schema)}
-            for name, data in files.items():
-                with self._creating(name) as file:
-                    file.write(data)
-            names = (part.name.partition(".")[0] for part in self._folder.glob("part-*"))
-            numbers = (name.removeprefix("part-") for name in names)
-            return max([known, *(int(number) for number in numbers if number.isdecimal())])
-
-    def publish(self, number: int, chunk: pl.DataFrame) -> None:
-        name = Path(f"part-{number:010}{self._storer.suffix}")
-        with (
-            file_errors(f"write to {self._folder}"),
-            self._creating(name.name) as raw,
-            writing(raw, name.suffix) as file,
-        ):
-            self._storer.write([chunk], self._schema, file)
-
-    def close(self, ended: bool) -> None:
-        if ended:
-            with file_errors(f"write to {self._folder}"), self._creating(_SUCCESS):
-                pass
-
-    @contextmanager
-    def _creating(self, name: str) -> Iterator[IO[bytes]]:
-        hidden = self._folder / f"{_UNFINISHED}{uuid.uuid4().hex}"
-        with hidden.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        hidden.replace(self._folder / name)
-        folder = os.open(self._folder, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)

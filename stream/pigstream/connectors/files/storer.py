@@ -2,7 +2,7 @@
 
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Literal
@@ -12,6 +12,7 @@ import polars as pl
 from pigstream.connectors.files.compression import writing
 from pigstream.connectors.formats import Format
 from pigstream.model.connectors import ERROR, VALUE
+from pigstream.model.errors import JobError
 from pigstream.model.functions import Kernel
 from pigstream.model.types import Schema
 
@@ -46,6 +47,10 @@ class Storer(ABC):
             encoded = rows.select(*self.encode(schema)).drop(ERROR)
             self.write(encoded.collect_batches(), schema, file)
 
+    def split(self, rows: pl.DataFrame) -> Iterator[tuple[Sequence[str], pl.DataFrame]]:
+        """The names that lead to each subfolder that it makes, and that one's rows."""
+        yield (), rows
+
     def printer(self, schema: Schema) -> Kernel | None:
         """From a row's fields to one bytearray that `write_folder` writes as it would the row."""
         return None
@@ -76,7 +81,18 @@ class Lines(Storer):
 
 
 def whole_row(row: pl.Expr) -> dict[str, pl.Expr]:
-    return {ROW: row, VALUE: pl.lit(None, pl.Binary), ERROR: pl.lit(None, pl.String)}
+    return {ROW: row, VALUE: pl.lit(None), ERROR: pl.lit(None, pl.String)}
+
+
+def checked(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Without a stream there are no rejects, so a row with an ERROR fails the query."""
+
+    def passes(errors: pl.Series) -> pl.Series:
+        for reason in errors.drop_nulls().head(1):
+            raise JobError(f"cannot write a row: {reason}")
+        return errors.is_null()
+
+    return rows.filter(pl.col(ERROR).map_batches(passes, pl.Boolean, is_elementwise=True))
 
 
 def write_lines(fields: pl.DataFrame, delimiter: str, file: IO[bytes]) -> None:

@@ -18,6 +18,8 @@ from pigstream.model.errors import JobError
 from pigstream.model.options import parse_options
 from pigstream.model.types import Atom, Member, Schema, is_ragged, members_of
 
+CSV_STORING = ("delimiter", "header")
+
 
 class CsvTable(FileTable):
     def __init__(self, location: str, declared: Sequence[Member], *options: str) -> None:
@@ -49,8 +51,7 @@ class CsvStorer(Storer):
     extension = ".csv"
 
     def __init__(self, *options: str) -> None:
-        known = ("delimiter", "header")
-        self._format = Csv(parse_options(options, known, "CsvStorage"), files=True)
+        self._format = Csv(parse_options(options, CSV_STORING, "CsvStorage"), files=True)
 
     def encode(self, schema: Schema) -> dict[str, pl.Expr]:
         value, error = self._format.encode(schema)

@@ -1,21 +1,19 @@
 """PiggyBank's MultiStorage: a folder for each value of some fields."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO
 
 import polars as pl
 
 from pigstream.connectors.files.compression import SUFFIXES, writing
-from pigstream.connectors.files.paths import file_errors
-from pigstream.connectors.files.sink import FolderSink, FolderWriter
 from pigstream.connectors.files.storer import Lines, write_lines
 from pigstream.connectors.formats.delimited import Delimited
 from pigstream.connectors.storage.text import printed
 from pigstream.functions.casts.printing import to_text
 from pigstream.functions.nested import member_at, value_at
-from pigstream.model.connectors import ERROR, VALUE, JobId
+from pigstream.model.connectors import ERROR, VALUE
 from pigstream.model.errors import JobError, ScriptError
 from pigstream.model.types import Schema, is_ragged, members_of
 
@@ -61,7 +59,7 @@ class MultiStorer(Lines):
         too_long = f"MultiStorage cannot name a folder with over {_LONGEST_NAME} bytes"
         reason = pl.when(nameless).then(pl.lit(_NAMELESS)).when(long).then(pl.lit(too_long))
         error = super().encode(schema)[ERROR].fill_null(reason)
-        return {VALUE: pl.lit(None, pl.Binary), ERROR: error, **keys, **fields}
+        return {VALUE: pl.lit(None), ERROR: error, **keys, **fields}
 
     def write(self, chunks: Iterable[pl.DataFrame], schema: Schema, file: IO[bytes]) -> None:
         for chunk in chunks:
@@ -69,19 +67,18 @@ class MultiStorer(Lines):
 
     def write_folder(self, rows: pl.LazyFrame, schema: Schema, folder: Path) -> None:
         for chunk in rows.select(*self._keys, _FIELDS).collect_batches():
-            for subfolder, key, part in self.split(chunk, folder):
+            for names, part in self.split(chunk):
+                (subfolder := folder.joinpath(*names)).mkdir(parents=True, exist_ok=True)
+                key = "-".join(name.removesuffix(self.compression) for name in names)
                 file = subfolder / f"{key}-0,000{self.compression}"
                 with file.open("ab") as raw, writing(raw, self.compression) as plain:
                     self.write([part], schema, plain)
 
-    def split(self, rows: pl.DataFrame, folder: Path) -> Iterator[tuple[Path, str, pl.DataFrame]]:
-        """Each key's subfolder, which is made here, with the key and its rows."""
+    def split(self, rows: pl.DataFrame) -> Iterator[tuple[Sequence[str], pl.DataFrame]]:
         for key, part in rows.partition_by(self._keys, as_dict=True).items():
             if not all(key):
                 raise JobError(_NAMELESS)
-            subfolder = folder.joinpath(*(segment + self.compression for segment in key))
-            subfolder.mkdir(parents=True, exist_ok=True)
-            yield subfolder, "-".join(key), part
+            yield [segment + self.compression for segment in key], part
 
     def _fields(self, schema: Schema) -> list[pl.Expr]:
         """Pig leaves the delimiter before a last field that it removes."""
@@ -94,28 +91,11 @@ class MultiStorer(Lines):
         return [printed(schema[0]).list.eval(cells) if self._removed else printed(schema[0])]
 
 
-class MultiSink(FolderSink):
-    def open(self, job: JobId) -> FolderWriter:
-        return _MultiWriter(Path(self._location), job, self._storer, self._schema)
-
-
-class _MultiWriter(FolderWriter):
-    """A chunk is a part in each of its keys' subfolders.
-
-    The folder itself has no part, so after a crash every chunk that is not known to be out is
-    written again, to the same names.
-    """
-
-    def publish(self, number: int, chunk: pl.DataFrame) -> None:
-        assert isinstance(self._storer, MultiStorer)
-        with file_errors(f"write to {self._folder}"):
-            for subfolder, _, part in self._storer.split(chunk, self._folder):
-                FolderWriter(subfolder, self._job, self._storer, self._schema).publish(number, part)
-
-
 def _segment(schema: Schema, position: int) -> pl.Expr:
     """A field as the name of one folder, whatever it holds."""
     values, members = [pl.col(field.column) for field in schema], members_of(schema)
     text = to_text(value_at(values, members, position), member_at(members, position).type)
     text = text.fill_null("null").str.replace_all(r"[/\x00]", "-").replace({".": "-", "..": "--"})
+    text = text.str.replace(r"(?i)^\.(pigstream|pig_schema$|pig_header$)", "-${1}")  # our own names
+    text = text.str.replace(r"(?i)^_(SUCCESS)$", "-${1}")
     return pl.when(values[0].list.len() > position).then(text) if is_ragged(schema) else text

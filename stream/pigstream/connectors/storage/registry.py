@@ -37,6 +37,8 @@ class Function:
     """Takes the location, the fields of AS, and the script's arguments."""
     storer: Callable[..., Storer] | None = None
     """Takes the script's arguments."""
+    options: Sequence[str] = ()
+    """The keys of those that are `'key=value'`."""
 
 
 FUNCTIONS = {
@@ -49,7 +51,7 @@ FUNCTIONS = {
     "ParquetLoader": Function(PARQUET, by_name.PigParquetTable),
     "ParquetStorer": Function(PARQUET, storer=by_name.ParquetStorer),
     "ParquetStorage": Function([], by_name.ParquetTable, by_name.ParquetStorer),
-    "CsvStorage": Function([], by_name.CsvTable, by_name.CsvStorer),
+    "CsvStorage": Function([], by_name.CsvTable, by_name.CsvStorer, by_name.CSV_STORING),
     "AvroStorage": Function([BUILTIN, f"{PIGGYBANK}.avro"], avro.AvroTable, avro.AvroStorer),
     "CSVExcelStorage": Function([PIGGYBANK], excel.ExcelTable, excel.ExcelStorer),
     "CSVLoader": Function([PIGGYBANK], excel.CsvLoaderTable),
@@ -70,16 +72,20 @@ def table(
     return _made(name, FUNCTIONS[name].table, [location, declared], arguments)
 
 
-def storer(
+def storer(name: str, arguments: Sequence[str]) -> Storer:
+    return _made(name, FUNCTIONS[name].storer, [], arguments)
+
+
+def compression_of(
     name: str, location: str, arguments: Sequence[str], settings: Mapping[str, str]
-) -> Storer:
-    made = _made(name, FUNCTIONS[name].storer, [], arguments)
+) -> str:
+    made = storer(name, arguments)
     if made.compressed_by == "suffix":
         by_suffix = compression.SUFFIXES.get(PurePath(location).suffix, "")
-        made.compression = compression.asked_for(settings, hadoops_keys=False) or by_suffix
-    elif made.compressed_by == "settings":
-        made.compression = compression.asked_for(settings, hadoops_keys=True)
-    return made
+        return compression.asked_for(settings, hadoops_keys=False) or by_suffix
+    if made.compressed_by == "settings":
+        return compression.asked_for(settings, hadoops_keys=True)
+    return made.compression
 
 
 def _made(
