@@ -4,6 +4,7 @@
 2. One rename makes their subfolder the marker, `.pigstream-INSTANCE-CHUNK`. From then on the
    chunks up to that one are out.
 3. Each file is renamed from the marker to its place. Whoever resumes does the rest of these.
+   An empty file, `.pigstream-INSTANCE-CHUNK.done`, then takes over as the marker.
 
 A writer that resumes takes away the hidden folders of those before it. Every change that they
 could still make is a rename from there, or to there, so they can make none.
@@ -29,7 +30,8 @@ OWNER = ".pigstream"
 """Marks a folder that a stream writes. It is empty, so readers of a whole folder pass over it."""
 SUCCESS = "_SUCCESS"
 _WRITING = ".pigstream.writing-"
-_MARKER = re.compile(r"\.pigstream-(\w+)-([0-9]+)")
+_MARKER = re.compile(r"\.pigstream-(\w+)-([0-9]+)(\.done)?")
+_DONE = ".done"
 _PLACES = ".places"  # in a marker: where the files `.0`, `.1`, ... belong
 
 Part = tuple[PurePath, Callable[[IO[bytes]], None]]
@@ -70,7 +72,7 @@ class FolderWriter:
                 self._take_away(earlier)
             if not self._markers():
                 self._mark(known, [])
-            if (last := self._markers()[-1]) > committed:
+            if (last := max(self._markers().values())) > committed:
                 return last
             self._take_away(self._folder / SUCCESS)
             for name, data in {OWNER: b"", **self._sidecars}.items():
@@ -110,7 +112,8 @@ class FolderWriter:
 
     def _hand_out(self, number: int) -> None:
         """Two writers may do this at once: a rename uses up its source, so one of them wins."""
-        marker, changed = self._marker(number), set()
+        marker = self._marker(number)
+        changed: set[PurePath] = set()
         try:
             places = json.loads((marker / _PLACES).read_bytes())
         except FileNotFoundError:
@@ -127,14 +130,14 @@ class FolderWriter:
         for subfolder in changed:
             with suppress(FileNotFoundError):  # a reader has taken it already
                 _sync(self._folder / subfolder)
-        (marker / _PLACES).unlink(missing_ok=True)
-        for earlier in self._markers():
-            if earlier < number:
-                self._take_away(self._marker(earlier))
+        self._put(done := marker.name + _DONE, b"")
+        for name, other in self._markers().items():
+            if other <= number and name != done:
+                self._take_away(self._folder / name)
 
-    def _markers(self) -> list[int]:
+    def _markers(self) -> dict[str, int]:
         markers = map(_MARKER.fullmatch, os.listdir(self._folder))
-        return sorted(int(marker[2]) for marker in markers if marker)
+        return {marker[0]: int(marker[2]) for marker in markers if marker}
 
     def _marker(self, number: int) -> Path:
         return self._folder / f"{OWNER}-{self._job.instance}-{number}"
