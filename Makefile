@@ -1,7 +1,9 @@
 # Each target makes the virtual environment that it needs.
 PYTHON ?= python3
+FAULTS ?= 1000
+SEED ?= 1
 
-.PHONY: demo test test-all lint benchmark clean
+.PHONY: demo test test-all faults lint benchmark clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python topologies/trends/demo.py
@@ -11,6 +13,9 @@ test: .venv/ready
 
 test-all: test
 	.venv/bin/pytest -q -m slow $(PYTEST_FLAGS)
+
+faults: .venv/ready
+	.venv/bin/python -m tests.faults --faults $(FAULTS) --seed $(SEED)
 
 lint: .venv/ready
 	.venv/bin/ruff check .
