@@ -1,4 +1,4 @@
-"""The faults. Each takes a Subject and a step, yields what really fired, and leaves no run alive."""
+"""Each fault takes a Subject and a step, yields what really fired, and leaves no run alive."""
 
 import os
 import signal
