@@ -74,6 +74,9 @@ def state_of(store):
         last = {row[key]: row for row in found}
         return [{**row, "batch": None} for row in last.values() if not row[gone]]
 
+    rejects = rows("rejects")  # numbered as they came, which differs from run to run
+    numbers = sorted(reject.pop("number") for reject in rejects)
+    require(numbers == list(range(1, len(rejects) + 1)), "the rejects are misnumbered")
     totals = commit.progress["totals"]
     meanings = {
         "the window ever": rows("window/ever"),
@@ -81,7 +84,7 @@ def state_of(store):
         "the table": standing("table/", "deleted"),
         "the open sessions": rows("session/", GAP),
         "the rows last written": standing("written/", "gone"),
-        "the rejects": rows("rejects"),
+        "the rejects": rejects,
         "the counts": [{name: totals.get(name) for name in ("read", "rejected", "written")}],
     }
     return {what: [tuple(row.values()) for row in found] for what, found in meanings.items()}
