@@ -1,6 +1,7 @@
 """`python -m tests.faults`: see docs/faults.md."""
 
 import argparse
+import os
 import signal
 import sys
 import tempfile
@@ -19,6 +20,8 @@ parser.add_argument("--jobs", type=int, default=6, help="every second one has it
 parser.add_argument("--at-once", type=int, default=3, help="jobs that run side by side")
 parser.add_argument("--no-mount", action="store_true", help="use RLIMIT_FSIZE for a full disk")
 options = parser.parse_args()
+# Servers that restart, and do little, are better off without the slower compiler.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
 signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 with (

@@ -96,20 +96,23 @@ def output_of(messages, name, folder):
     for message in messages(f"{name}-changes"):  # each key's changes must come in order
         seen[message.key()] += 1
         changes.append((message.key(), seen[message.key()], message.value()))
-    left = [str(path) for path in folder.rglob(".unfinished*")]
+    left = [str(path) for path in folder.rglob(".pigstream.*")]
     require(not left, f"unfinished files are left: {left}")
     return {
         "the topic of rows": [message.value() for message in messages(f"{name}-rows")],
         "the topic of changes": changes,
         "the text folder": [x for f in _files(folder / "text") for x in f.read_text().splitlines()],
         "the Parquet folder": [
-            row for file in _files(folder / "parquet") for row in pl.read_parquet(file).rows()
+            (file.parent.name, *row)
+            for file in _files(folder / "parquet")
+            for row in pl.read_parquet(file).rows()
         ],
     }
 
 
 def _files(folder):
-    return [file for file in folder.iterdir() if not file.name.startswith((".", "_"))]
+    files = (path for path in folder.rglob("*") if path.is_file())
+    return [file for file in files if not file.name.startswith((".", "_"))]
 
 
 def compare(found, expected):

@@ -13,13 +13,15 @@ from tests.support.proxy import Proxy
 
 AT_RANDOM = "at random"
 PUBLICATION = steps.TRANSACTION + steps.FILE
+_SKIPS = {"file.sync": 6, "folder.sync": 20, "roll.done": 6, "leftover.remove": 8}
+"""These come often, and in recovery too."""
 
 
 def _trapped(job, action, step, skip=None, **more):
     """A run, and whether it has reached the step."""
     if skip is None:
         once = step.partition(" ")[2] in steps.RECOVERY
-        skip = 0 if once else job.chance.randrange(6 if step.endswith("sync") else 3)
+        skip = 0 if once else job.chance.randrange(_SKIPS.get(step.partition(" ")[2], 3))
     run = job.start(trap={"action": action, "step": step, "skip": skip, **more})
     published = run.events["after transaction.commit"]
     job.until(lambda: run.events["fired"] or len(published) > 60, run)

@@ -18,9 +18,10 @@ STORE sums INTO '$name-changes' USING KafkaStorage('emit=changes', 'key=user');
 STORE events INTO 'ever' USING WindowStore('retain=3650d');
 ever   = LOAD 'ever,*,0' USING WindowStore();
 totals = FOREACH (GROUP ever ALL) GENERATE BATCH_ID(), COUNT(ever), SUM(ever.amount);
-STORE totals INTO '$out/text' USING PigStorage();
+STORE totals INTO '$out/text' USING PigStorage('roll_age=1ms');
 
 STORE events INTO 'visits' USING SessionStore('key=user', 'gap=3m');
 visits = LOAD 'visits' USING SessionStore();
-ended  = FOREACH visits GENERATE key AS user, start, COUNT(rows) AS n, SUM(rows.id) AS ids;
-STORE ended INTO '$out/parquet' USING ParquetStorage();
+ended  = FOREACH visits GENERATE key AS user, start, COUNT(rows) AS n, SUM(rows.id) AS ids,
+         COUNT(rows) % 2 AS odd;
+STORE ended INTO '$out/parquet' USING ParquetStorage('roll_age=300ms', 'partition=odd');

@@ -5,6 +5,7 @@ It wraps the stores, Kafka's producer and `os`, so the product needs no hooks.
 
 import json
 import os
+import re
 import resource
 import signal
 import stat
@@ -15,7 +16,14 @@ from contextlib import nullcontext, suppress
 RECOVERY = ["takeover", "sweep", "load", "first commit", "transactions.init"]
 COMMIT = ["blobs", "head", "garbage"]
 TRANSACTION = ["transaction.begin", "transaction.offsets", "transaction.commit"]
-FILE = ["file.sync", "file.rename", "folder.sync"]
+FILE = ["file.sync", "folder.sync", "roll.mark", "file.rename", "roll.done", "leftover.remove"]
+
+_RENAMES = {
+    r"part-.*": "file.rename",
+    r"\.pigstream-\w+-\d+": "roll.mark",
+    r".*\.done": "roll.done",
+    r"\.old": "leftover.remove",
+}
 
 _trap = None
 _in_store = threading.RLock()
@@ -105,9 +113,7 @@ def wrap():
     """Before pigstream is imported."""
     _wrap_kafka()
     _wrap_stores()
-    _wrap(os, "fsync", lambda fd: FILE[2] if stat.S_ISDIR(os.fstat(fd).st_mode) else FILE[0])
-    for method in ("replace", "rename"):
-        _wrap(os, method, lambda _, to: FILE[1] if "part-" in os.path.basename(to) else None)
+    _wrap_files()
 
     class Popen(subprocess.Popen):
         def __init__(self, command, **options):
@@ -116,6 +122,20 @@ def wrap():
                 tell("reader", self.pid)
 
     subprocess.Popen = Popen
+
+
+def _wrap_files():
+    def sync(descriptor):
+        file = os.fstat(descriptor)
+        return "folder.sync" if stat.S_ISDIR(file.st_mode) else file.st_size and "file.sync"
+
+    def rename(_, target):
+        name = os.path.basename(target)
+        return next((step for to, step in _RENAMES.items() if re.fullmatch(to, name)), None)
+
+    _wrap(os, "fsync", sync)
+    _wrap(os, "rename", rename)
+    _wrap(os, "replace", rename)
 
 
 def _wrap_kafka():
