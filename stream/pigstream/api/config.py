@@ -13,7 +13,7 @@ from pigstream.runtime.settings import DEFAULT_STATE
 from pigstream.runtime.stores import HBASE, scheme_of
 
 NAME = "pigstream.toml"
-OPTIONS = ("kafka", "registry", "hbase", "state", "name", "processes", "max_rejects")
+OPTIONS = ("kafka", "registry", "hbase", "state", "name", "processes", "max_rejects", "buffer_mb")
 _ADDRESS_KEYS = {"kafka": "bootstrap.servers", "registry": "url"}
 """These options may be tables of their clients' own settings, with the address under this key."""
 

@@ -14,7 +14,7 @@ from pigstream.language.script import Script, read_text
 from pigstream.model.errors import JobError, Place, ScriptError, suggest
 from pigstream.runtime.once import run_once
 from pigstream.runtime.program import Program, Recipe
-from pigstream.runtime.settings import DEFAULT_STATE, Settings, Until
+from pigstream.runtime.settings import DEFAULT_BUFFER_MB, DEFAULT_STATE, Settings, Until
 
 StrPath = str | PathLike[str]
 Number = TypeVar("Number", int, float)
@@ -52,6 +52,7 @@ def run(
     drain: bool = False,
     processes: int | None = None,
     max_rejects: float | None = None,
+    buffer_mb: float | None = None,
     stop_on_failure: bool = False,
     config: StrPath | None = None,
     stop: threading.Event | None = None,
@@ -78,12 +79,16 @@ def run(
     share = _number(float, "--max-rejects", chosen("max_rejects", max_rejects) or "0.5")
     if share is None or not 0 <= share <= 1:
         raise JobError("--max-rejects is a share of the rows, from 0 to 1")
+    buffer = _number(float, "--buffer-mb", chosen("buffer_mb", buffer_mb))
+    if buffer is not None and not 0 < buffer < 1e9:
+        raise JobError("--buffer-mb is a number of megabytes, above 0")
     settings = Settings(
         chosen("name", name) or None,
         chosen("state", state) or DEFAULT_STATE,
         Until.CAUGHT_UP if until_caught_up else Until.DRAINED if drain else Until.STOPPED,
         processes,
         share,
+        buffer=int((buffer or DEFAULT_BUFFER_MB) * 2**20),
         stop_on_failure=stop_on_failure,
     )
     stop = stop or threading.Event()

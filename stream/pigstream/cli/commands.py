@@ -92,6 +92,14 @@ def run(
             help="Stop if more than this share of the last 1,000 rows is rejected (0.5).",
         ),
     ] = None,
+    buffer_mb: Annotated[
+        float | None,
+        typer.Option(
+            metavar="N",
+            envvar="PIGSTREAM_BUFFER_MB",
+            help="Megabytes of rows that wait in memory for their batches, and not on disk (32).",
+        ),
+    ] = None,
     stop_on_failure: Annotated[
         bool,
         typer.Option(
@@ -116,6 +124,7 @@ def run(
         drain=drain,
         processes=processes,
         max_rejects=max_rejects,
+        buffer_mb=buffer_mb,
         stop_on_failure=stop_on_failure,
         on_stream=stop_on_signals,
     )

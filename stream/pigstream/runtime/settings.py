@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+DEFAULT_BUFFER_MB = 32
 DEFAULT_STATE = ".pigstream"
 
 
@@ -29,7 +30,7 @@ class Settings:
     processes: int | None = None
     """For reading. With 1 the job is a single process; None picks by the backlog."""
     max_rejects: float = 0.5
-    buffer: int = 32 << 20
+    buffer: int = DEFAULT_BUFFER_MB << 20
     """Bytes of rows that may wait in memory for their batches. The rest wait on disk."""
     longest_span: int = 4096
     stop_on_failure: bool = False

@@ -78,7 +78,8 @@ def no_collections() -> Iterator[None]:
 
 def reason(name: str, error: BaseException, file: str) -> str:
     """Why a row fails. Running out of memory or disk is the machine's fault, and is raised."""
-    if isinstance(error, MemoryError) or getattr(error, "errno", 0) == errno.ENOSPC:
+    exhausted = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM)
+    if isinstance(error, MemoryError) or getattr(error, "errno", 0) in exhausted:
         raise error
     hint = f"; {found}" if (found := hint_for(error)) else ""
     return f"{name} raised {_describe(error, file)}{hint}"
