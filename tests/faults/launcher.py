@@ -4,6 +4,7 @@ An order comes with a socket, which becomes the run's stdout and stderr. Lines o
 with @ are events for the harness.
 """
 
+import faulthandler
 import gc
 import importlib
 import json
@@ -25,6 +26,7 @@ def run(order, output):
 
     os.dup2(output, 1)
     os.dup2(output, 2)
+    faulthandler.register(signal.SIGUSR1)
     steps.tell("pid", os.getpid())
     if order.get("disturbed"):
         steps.hurry()

@@ -102,7 +102,10 @@ class Subject(ExitStack):
             self.watch.look()
             if (result := done()) or ended:
                 return bool(result)
-            require(time.monotonic() < deadline, "the job is stuck")
+            if time.monotonic() > deadline:
+                run.signal(signal.SIGUSR1)  # it prints where each thread is
+                time.sleep(2)
+                raise checker.Violation(f"the job is stuck:\n{run.log}")
             if feeding and self.watch.read == self.feed.rows:
                 self._feed()
             time.sleep(0.03)
