@@ -1,11 +1,12 @@
 """Avro's schemas and values, to and from Pig's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from typing import Any
 
-from pigstream.model.errors import ScriptError
+from pigstream.model.errors import JobError, PigstreamError, ScriptError
 from pigstream.model.types import (
     UNTYPED,
     Atom,
@@ -28,12 +29,23 @@ _NAMES: dict[Type, str] = {
     Atom.BYTES: "bytes",
     Atom.CHARARRAY: "string",
 }
-_ATOMS = {name: atom for atom, name in _NAMES.items()} | {
+ATOMS = {name: atom for atom, name in _NAMES.items()} | {
     "enum": Atom.CHARARRAY,
     "fixed": Atom.BYTES,
     "null": Atom.BYTES,
 }
 _STORED_AS = _NAMES | {Atom.DATETIME: "long", Atom.VARIANT: "bytes", Atom.NULL: "bytes"}
+
+
+@contextmanager
+def explained(what: str) -> Iterator[None]:
+    """fastavro has no one class for what bad data makes it raise."""
+    try:
+        yield
+    except (PigstreamError, OSError):
+        raise
+    except Exception as error:
+        raise JobError(f"{what}: {str(error)[:300] or type(error).__name__}") from error
 
 
 def pig_row(schema: Any) -> tuple[tuple[Member, ...], Convert]:
@@ -45,7 +57,7 @@ def pig_row(schema: Any) -> tuple[tuple[Member, ...], Convert]:
 
 
 def _pig_type(schema: Any) -> tuple[Type, Convert]:
-    kind, schema = _kind(schema)
+    kind, schema = kind_of(schema)
     if kind == "record":
         if not (names := [field["name"] for field in schema["fields"]]):
             raise ScriptError(f"the Avro record {schema['name']} has no fields")
@@ -59,21 +71,27 @@ def _pig_type(schema: Any) -> tuple[Type, Convert]:
     if kind == "map":
         type, entry = _pig_type(schema["values"])
         return MapOf(type), lambda v: v and {key: entry(item) for key, item in v.items()}
-    if kind != "union" and kind not in _ATOMS:
+    if kind != "union" and kind not in ATOMS:
         raise ScriptError(f"the Avro type {kind} holds itself, which no Pig type can")
-    return _ATOMS.get(kind, Atom.VARIANT), lambda v: v
+    return ATOMS.get(kind, Atom.VARIANT), lambda v: v
 
 
-def _kind(schema: Any) -> tuple[str, Any]:
+def kind_of(schema: Any) -> tuple[str, Any]:
     """A union with null is the other type, since any of Pig's values may be null."""
     if isinstance(schema, list):
         choices = [choice for choice in schema if choice != "null"] or ["null"]
-        return _kind(choices[0]) if len(choices) == 1 else ("union", schema)
+        return kind_of(choices[0]) if len(choices) == 1 else ("union", schema)
     return (schema["type"] if isinstance(schema, dict) else schema), schema
 
 
-def avro_schema(members: Sequence[Member], name: str, double_colons: bool) -> dict[str, Any]:
-    """As Pig derives it: every field may be null, and a bag is an array of records."""
+def avro_schema(
+    members: Sequence[Member], name: str, double_colons: bool = False, *, evolving: bool = False
+) -> dict[str, Any]:
+    """As Pig derives it: every field may be null, and a bag is an array of records.
+
+    `evolving` adds what Pig leaves out: null as each field's default, and a datetime's meaning.
+    """
+    default = {"default": None} if evolving else {}
     used = {name}
 
     def record(members: Sequence[Member], name: str) -> dict[str, Any]:
@@ -87,7 +105,7 @@ def avro_schema(members: Sequence[Member], name: str, double_colons: bool) -> di
                 hint = "rename it, or write AvroStorage('', '-doublecolons')"
                 raise ScriptError(f"{field} cannot be a name in Avro", hint)
             field = field.replace("::", "__")
-            fields.append({"name": field, "type": nullable(member.type, field)})
+            fields.append({"name": field, "type": nullable(member.type, field), **default})
         return {"type": "record", "name": name, "fields": fields}
 
     def unused(name: str) -> str:
@@ -103,6 +121,8 @@ def avro_schema(members: Sequence[Member], name: str, double_colons: bool) -> di
                 return ["null", {"type": "array", "items": record(members, unused(name))}]
             case MapOf(value) if value not in UNTYPED:
                 return ["null", {"type": "map", "values": nullable(value, name)}]
+            case Atom.DATETIME if evolving:
+                return ["null", {"type": "long", "logicalType": "timestamp-millis"}]
         if type not in _STORED_AS:
             raise ScriptError(f"AvroStorage cannot store {name}, of type {type}", "cast it first")
         return ["null", _STORED_AS[type]]
@@ -112,15 +132,16 @@ def avro_schema(members: Sequence[Member], name: str, double_colons: bool) -> di
 
 def avro_value(schema: Any) -> Convert:
     """From Pig's Python values. A tuple's fields fill a record's in order."""
-    kind, schema = _kind(schema)
+    kind, schema = kind_of(schema)
     if kind == "record":
         parts = {field["name"]: avro_value(field["type"]) for field in schema["fields"]}
         return lambda v: (
             v and {name: part(item) for (name, part), item in zip(parts.items(), v, strict=True)}
         )
     if kind == "array":
-        item, whole = avro_value(schema["items"]), _kind(schema["items"])[0] == "record"
-        return lambda v: v and [item(row if whole else row[0]) for row in v]
+        item, whole = avro_value(schema["items"]), kind_of(schema["items"])[0] == "record"
+        blank = (None,) * (len(kind_of(schema["items"])[1]["fields"]) if whole else 1)
+        return lambda v: v and [item(row or blank if whole else (row or blank)[0]) for row in v]
     if kind == "map":
         entry = avro_value(schema["values"])
         return lambda v: v and {key: entry(item) for key, item in v.items()}

@@ -17,7 +17,7 @@ from pigstream.connectors.formats.delimited import delimiter_of
 from pigstream.connectors.formats.fields import PARTS, filled, picked, typed
 from pigstream.connectors.formats.quoting import Quoting, quoted
 from pigstream.connectors.formats.spellings import SPELLING_OPTIONS, Spellings
-from pigstream.connectors.formats.text import NO_ERROR, TEXT, as_text, unless_text
+from pigstream.connectors.formats.text import NO_ERROR, SEVERAL_LINES, TEXT, as_text, unless_text
 from pigstream.functions.casts.printing import to_text
 from pigstream.model.connectors import ERROR, OFFSET, RAW, Wanted
 from pigstream.model.errors import ScriptError
@@ -66,7 +66,11 @@ class Csv:
         texts = rows[TEXT].str.strip_prefix("\ufeff").str.strip_chars_end("\r\n")
         parts = Quoting(self._delimiter, lenient=True).split(texts).alias(PARTS)
         misquoted = pl.when(parts.is_null()).then(pl.lit("the record has a quote out of place"))
-        rows = rows.select(parts, pl.col(ERROR).fill_null(misquoted))
+        several = texts.str.contains("\n", literal=True)
+        if several.any():
+            several = texts.str.replace_all('"[^"]*"', "").str.contains("\n", literal=True)
+        broken = pl.when(several).then(pl.lit(SEVERAL_LINES)).otherwise(misquoted)
+        rows = rows.select(parts, pl.col(ERROR).fill_null(broken))
         return _fields(rows, wanted, self._spellings)
 
     def read(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from pigstream.connectors.formats.fields import PARTS, filled, typed
-from pigstream.connectors.formats.text import TEXT, as_text, unless_text
+from pigstream.connectors.formats.text import SEVERAL_LINES, TEXT, as_text, unless_text
 from pigstream.functions.casts.printing import joined
 from pigstream.model.connectors import ERROR, Wanted
 from pigstream.model.errors import ScriptError
@@ -40,7 +40,9 @@ class Delimited:
                 return pl.col(TEXT).str.split(self.delimiter).list.eval(filled(pl.element()))
             return filled(pl.col(PARTS).struct[field.position or 0])
 
-        lines = as_text(records).with_columns(line)
+        several = pl.col(TEXT).str.contains("\n", literal=True)
+        error = pl.when(several).then(pl.lit(SEVERAL_LINES))
+        lines = as_text(records).with_columns(line).with_columns(pl.col(ERROR).fill_null(error))
         lines = lines.with_columns(pl.col(TEXT).str.split_exact(self.delimiter, last).alias(PARTS))
         texts = lines.select(ERROR, *(text(field).alias(field.column) for field in wanted))
         return typed(texts, wanted).collect(engine="in-memory")

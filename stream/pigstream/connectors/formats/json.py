@@ -2,21 +2,25 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
+from itertools import compress, count
 from operator import attrgetter
+from types import NoneType
 from typing import Any
 
 import msgspec
 import polars as pl
 
+from pigstream.connectors.formats import json_checks
 from pigstream.connectors.formats.names import require_names
 from pigstream.connectors.formats.spellings import Spellings
-from pigstream.connectors.formats.text import unless_text
+from pigstream.connectors.formats.text import each_parsed, reasons, unless_text, with_blanks
 from pigstream.functions.casts.from_python import to_column
 from pigstream.functions.casts.loaded import column_of
 from pigstream.functions.casts.printing import enclose, to_text
 from pigstream.functions.nested import unless_null, unpack, unpack_item
-from pigstream.model.connectors import ERROR, Wanted
+from pigstream.model.connectors import ERROR, TIME, Wanted
 from pigstream.model.errors import ScriptError
 from pigstream.model.types import (
     BIG,
@@ -28,10 +32,20 @@ from pigstream.model.types import (
     Schema,
     TupleOf,
     Type,
+    form,
     is_ragged,
     members_of,
     public_names,
 )
+
+_USUAL: dict[Type, tuple[type, ...]] = {
+    Atom.BOOLEAN: (bool,),
+    Atom.INT: (int,),
+    Atom.LONG: (int,),
+    Atom.FLOAT: (float, int),
+    Atom.DOUBLE: (float, int),
+    Atom.CHARARRAY: (str,),
+}
 
 
 class Json:
@@ -46,26 +60,47 @@ class Json:
     def decode(self, records: list[bytes], wanted: Sequence[Wanted]) -> pl.DataFrame:
         names = tuple(dict.fromkeys(field.name or "" for field in wanted))
         decode = _decoder(names)
-        objects: list[Any] = []
-        errors = {}
-        unread = iter(records)
-        while len(objects) < len(records):
-            try:
-                objects.extend(map(decode, unread))  # keeps what came before a bad record
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                errors[len(objects)] = f"the record is not a JSON object: {error}"
-                objects.append(decode(b"{}"))
-        reasons = pl.Series(dtype=pl.String).clear(len(records))
-        if errors:
-            reasons = pl.Series([errors.get(row) for row in range(len(records))], dtype=pl.String)
-        columns = {}
+        if faults := json_checks.faults(records):
+            records = with_blanks(records, faults, b"{}")
+        objects, failures = each_parsed(decode, records, (msgspec.DecodeError,), decode(b"{}"))
+        faults |= {row: f"the record is not a JSON object: {why}" for row, why in failures.items()}
+        errors, columns = reasons(faults, len(records)), {}
         for field in wanted:
             values = list(map(attrgetter(f"a{names.index(field.name or '')}"), objects))
-            if self._spellings.applies_to(field) and str in set(map(type, values)):
-                values, doubts = self._respelled(values, field)
-                reasons = reasons.fill_null(doubts)
-            columns[field.column] = column_of(values, field)
-        return pl.DataFrame({ERROR: reasons, **columns})
+            columns[field.column], doubts = self._column(values, field)
+            errors = errors if doubts is None else errors.fill_null(doubts)
+        return pl.DataFrame({ERROR: errors, **columns})
+
+    def _column(self, values: list[Any], field: Wanted) -> tuple[pl.Series, pl.Series | None]:
+        """Values of another JSON type than the field's are slow to convert, so they go apart."""
+        if field.column == TIME and set(map(type, values)) <= {int, NoneType}:
+            return column_of(values, replace(field, type=Atom.LONG)).cast(pl.String), None
+        usual = None if field.column == TIME else _USUAL.get(field.type)
+        if usual is None or (kinds := set(map(type, values))).isdisjoint(usual):
+            return self._converted(values, field)
+        odd: list[int] = []
+        if not kinds <= {*usual, NoneType}:
+            is_odd = map((kinds - {*usual, NoneType}).__contains__, map(type, values))
+            odd = list(compress(count(), is_odd))
+        plain = with_blanks(values, odd, None) if odd else values
+        try:
+            column = pl.Series(plain, dtype=form(field.type))
+        except (TypeError, OverflowError):  # an integer out of range
+            large = [row for row, value in enumerate(plain) if value and abs(value) >= 1 << 31]
+            column = pl.Series(with_blanks(plain, large, None), dtype=form(field.type))
+            odd += large
+        if not odd:
+            return column, None
+        others, doubts = self._converted([values[row] for row in odd], field)
+        if doubts is not None:
+            doubts = reasons({}, len(values)).scatter(odd, doubts)
+        return column.scatter(odd, others), doubts
+
+    def _converted(self, values: list[Any], field: Wanted) -> tuple[pl.Series, pl.Series | None]:
+        doubts = None
+        if self._spellings.applies_to(field) and str in set(map(type, values)):
+            values, doubts = self._respelled(values, field)
+        return column_of(values, field), doubts
 
     def _respelled(self, values: list[Any], field: Wanted) -> tuple[list[Any], pl.Series]:
         texts = to_column([v if type(v) is str else None for v in values], Atom.CHARARRAY)[0]

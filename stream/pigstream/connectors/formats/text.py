@@ -1,6 +1,7 @@
 """The edge between bytes and the formats that are text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -10,6 +11,8 @@ from pigstream.model.types import Atom, Ragged, Schema
 
 TEXT = "text"
 NO_ERROR = pl.lit(None, pl.String)
+SEVERAL_LINES = "the record has more than one line"
+NOT_UTF8 = "the record is not UTF-8"
 
 
 def as_text(records: list[bytes]) -> pl.LazyFrame:
@@ -18,9 +21,50 @@ def as_text(records: list[bytes]) -> pl.LazyFrame:
     try:
         return data.cast(pl.String).to_frame().lazy().with_columns(NO_ERROR.alias(ERROR))
     except pl.exceptions.ComputeError:
-        text = decode_utf8(data)
-        error = pl.when(text.cast(pl.Binary) != data).then(pl.lit("the record is not UTF-8"))
-        return text.to_frame().with_columns(error.alias(ERROR)).lazy()
+        bad = list(not_utf8(records))
+        spoiled = decode_utf8(data.gather(bad))
+        sound = pl.Series(TEXT, with_blanks(records, bad, b""), pl.Binary)
+        text = sound.cast(pl.String).scatter(bad, spoiled)
+        return text.to_frame().with_columns(reasons(dict.fromkeys(bad, NOT_UTF8), len(text))).lazy()
+
+
+def not_utf8(records: list[bytes]) -> Iterable[int]:
+    return each_parsed(bytes.decode, records, (UnicodeDecodeError,), None)[1]
+
+
+def with_blanks(values: list[Any], rows: Iterable[int], blank: Any) -> list[Any]:
+    values = values.copy()
+    for row in rows:
+        values[row] = blank
+    return values
+
+
+def reasons(found: Mapping[int, str], count: int) -> pl.Series:
+    """ERROR, for so many rows."""
+    column = pl.Series(ERROR, dtype=pl.String).clear(count)
+    return column.scatter(list(found), list(found.values())) if found else column
+
+
+def each_parsed(
+    parse: Callable[[bytes], Any],
+    records: list[bytes],
+    errors: tuple[type[Exception], ...],
+    blank: Any,
+) -> tuple[list[Any], dict[int, str]]:
+    """What `parse` makes of each record, or `blank`; and by their numbers, why those failed.
+
+    The loop over good records is Python's own `map`, and goes on from where a bad one broke it.
+    """
+    parsed: list[Any] = []
+    failures = {}
+    unread = iter(records)
+    while len(parsed) < len(records):
+        try:
+            parsed.extend(map(parse, unread))
+        except errors as error:
+            failures[len(parsed)] = str(error)
+            parsed.append(blank)
+    return parsed, failures
 
 
 def with_origins(rows: pl.DataFrame, records: list[bytes], lines: Sequence[int]) -> pl.DataFrame:

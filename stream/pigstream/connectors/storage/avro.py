@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -13,12 +12,13 @@ from pigstream.connectors.files.compression import reading
 from pigstream.connectors.files.paths import list_files
 from pigstream.connectors.files.storer import ROW, Storer, whole_row
 from pigstream.connectors.files.table import FileTable
-from pigstream.connectors.formats.avro import avro_schema, avro_value, pig_row
+from pigstream.connectors.formats.avro import avro_schema, avro_value, explained, pig_row
+from pigstream.connectors.formats.written import written
 from pigstream.functions.casts.loaded import frame_of
 from pigstream.functions.casts.to_python import to_values
 from pigstream.functions.nested import pack
 from pigstream.model.connectors import Wanted
-from pigstream.model.errors import JobError, PigstreamError, ScriptError, suggest
+from pigstream.model.errors import JobError, ScriptError, suggest
 from pigstream.model.types import Member, Schema, TupleOf, members_of
 
 _ROWS = 50_000
@@ -42,17 +42,6 @@ def _fastavro() -> Any:
     return fastavro
 
 
-@contextmanager
-def _explained(what: str) -> Iterator[None]:
-    """fastavro has no one class for what bad data makes it raise."""
-    try:
-        yield
-    except (PigstreamError, OSError):
-        raise
-    except Exception as error:
-        raise JobError(f"{what}: {str(error)[:300] or type(error).__name__}") from error
-
-
 class _Arguments:
     def __init__(self, first: str, options: str) -> None:
         """`first` is an Avro schema, or a name for the record."""
@@ -60,7 +49,7 @@ class _Arguments:
             first, options = options, ""
         self.options = _options(options)
         self.name, self.schema = "pig_output", None
-        with _explained("AvroStorage cannot use this schema"):
+        with explained("AvroStorage cannot use this schema"):
             if first.lstrip().startswith("{"):
                 given = json.loads(first)
                 self.schema = given if "type" in given else given.get("schema")
@@ -109,7 +98,7 @@ def _spelled_out(schema: Any) -> Any:
 
 
 def _schema_in(file: Path) -> Any:
-    with reading(file) as data, _explained(f"cannot read {file} as Avro"):
+    with reading(file) as data, explained(f"cannot read {file} as Avro"):
         return _plain(json.loads(_fastavro().reader(data).metadata["avro.schema"]))
 
 
@@ -127,13 +116,13 @@ class AvroTable(FileTable):
             if not (files := list_files(self.location)):
                 raise JobError(f"{self.location} has no Avro file")
             self._schema = _schema_in(files[-1])
-        with _explained(f"cannot read {self.location} as Avro"):
+        with explained(f"cannot read {self.location} as Avro"):
             return pig_row(_spelled_out(self._schema))[0]
 
     def read(self, file: Path, wanted: Sequence[Wanted]) -> Iterator[pl.DataFrame]:
         _, row = pig_row(_spelled_out(self._schema))
         resolved = None if _schema_in(file) == self._schema else self._schema
-        with reading(file) as data, _explained(f"cannot read {file} as Avro"):
+        with reading(file) as data, explained(f"cannot read {file} as Avro"):
             records = _fastavro().reader(data, resolved)
             _forget_logical_types(records.writer_schema)
             while some := list(islice(records, _ROWS)):
@@ -153,15 +142,18 @@ class AvroStorer(Storer):
         return whole_row(pack([pl.col(field.column) for field in schema]))
 
     def write(self, chunks: Iterable[pl.DataFrame], schema: Schema, file: IO[bytes]) -> None:
-        layout, type = self._avro_schema(schema), TupleOf(members_of(schema))
-        with _explained("AvroStorage cannot use this schema"):
+        layout, members = self._layout(schema)
+        with explained("AvroStorage cannot use this schema"):
             record = avro_value(_spelled_out(layout))
             writer = _fastavro().write.Writer(file, layout, codec="deflate", validator=True)
         for chunk in chunks:
-            with _explained("a row does not fit the Avro schema"):
-                for row in to_values(chunk[ROW], type):
+            with explained("a row does not fit the Avro schema"):
+                for row in to_values(chunk[ROW], TupleOf(tuple(members))):
                     writer.write(record(row))
         writer.flush()
+
+    def _layout(self, schema: Schema) -> tuple[Any, Sequence[Member]]:
+        return self._avro_schema(schema), members_of(schema)
 
     def _avro_schema(self, schema: Schema) -> Any:
         arguments = self._arguments
@@ -172,3 +164,14 @@ class AvroStorer(Storer):
         )
         namespace = arguments.options.get("namespace")
         return layout | {"namespace": namespace} if namespace else layout
+
+
+class AvroTopicStorer(AvroStorer):
+    """For a topic that is bound to a folder: container files of the schema that it would have."""
+
+    def encode(self, schema: Schema) -> dict[str, pl.Expr]:
+        return whole_row(written(schema, "format=avro")[0])
+
+    def _layout(self, schema: Schema) -> tuple[Any, Sequence[Member]]:
+        _, members = written(schema, "format=avro")
+        return avro_schema(members, "Row", evolving=True), members
