@@ -18,7 +18,13 @@ from tests.support.registry import serving, value_of
 CHUNK = 16_000
 FIELDS = "user:chararray, ad:chararray, kind:chararray, at:long, cost:double, clicks:int"
 AVRO = record(
-    "Ad", user="string", ad="string", kind=["null", "string"], at="long", cost="double", clicks="int"
+    "Ad",
+    user="string",
+    ad="string",
+    kind=["null", "string"],
+    at="long",
+    cost="double",
+    clicks="int",
 )
 PROTO = """syntax = "proto3"; message Ad {
     string user = 1; string ad = 2; string kind = 3; int64 at = 4; double cost = 5; int32 clicks = 6;
@@ -92,7 +98,12 @@ def main(count):
         one = with_some(records, lambda r: r[:-1], CHUNK)
         compare(
             "Avro",
-            ("AvroDeserializer", lambda rs: sum(avro(r, context)["clicks"] for r in rs), records, 0),
+            (
+                "AvroDeserializer",
+                lambda rs: sum(avro(r, context)["clicks"] for r in rs),
+                records,
+                0,
+            ),
             ("pigstream", run, records, 0),
             ("one cut short in each chunk", run, one, len(range(7, count, CHUNK))),
             ("1% cut short", run, with_some(records, lambda r: r[:-1]), some),
@@ -104,7 +115,12 @@ def main(count):
         records = [head + ad(**row).SerializeToString() for row in rows]
         compare(
             "Protobuf",
-            ("ProtobufDeserializer", lambda rs: sum(proto(r, context).clicks for r in rs), records, 0),
+            (
+                "ProtobufDeserializer",
+                lambda rs: sum(proto(r, context).clicks for r in rs),
+                records,
+                0,
+            ),
             ("pigstream", run, records, 0),
             ("1% cut short", run, with_some(records, lambda r: r[:-1]), some),
         )

@@ -155,7 +155,7 @@ def test_each_damaged_record_is_one_reject(registry, write):
         good + good: "left over",
         good.replace(b"abc", b"a\xffc"): "not UTF-8",
         good[:5] + b"\xfe" * 8 + b"\x01": "ends too soon",
-        registry.avro("string", "other")("x"): "has no fields",
+        registry.avro({"type": "string"}, "other")("x"): "has no fields",
         registry.avro(nothing, "other")({"items": []}): "hold nothing",
     }
     records = [each for bad in cases for each in (bad, good)]

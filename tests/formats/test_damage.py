@@ -24,7 +24,9 @@ ROWS = st.fixed_dictionaries(
     }
 )
 # Where to cut, how much to take out there, and what to put in.
-DAMAGE = st.none() | st.tuples(st.integers(0, 40), st.sampled_from([0, 1, 99]), st.binary(max_size=3))
+DAMAGE = st.none() | st.tuples(
+    st.integers(0, 40), st.sampled_from([0, 1, 99]), st.binary(max_size=3)
+)
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,10 @@
 """Each format through a real broker."""
 
-import base64
 import json
-import signal
 
 import pytest
 
 from pigstream import PigstreamError
-from tests.support.broker import eventually
 from tests.support.records import compiled, decoded, record
 
 OLD = 1_700_000_000_000
@@ -87,7 +84,10 @@ def test_each_bad_record_is_one_reject_and_the_rest_commits(work, registry, copy
     assert copy.run(script)["read"] == 0
     rejects = work.rejects()
     assert len(rejects) == len(bad)
-    print(rejects)
+    for reject in rejects:
+        at = records.index(reject["data"])
+        assert reject["origin"] == f"{copy.source}[{at % 2}] offset {at // 2}"
+        assert bad.pop(reject["data"]) in reject["reason"]
 
 
 def test_raw_keeps_any_bytes_and_empty_ones_are_no_tombstone(copy):
@@ -113,5 +113,7 @@ def test_refused_credentials_stop_the_job_and_lose_nothing(work, registry, copy,
     monkeypatch.setenv("PIGSTREAM_REGISTRY_BASIC_AUTH_USER_INFO", "me:hunter2")
     copy.run(script)
     assert len(copy.written()) == 2 and not work.rejects()
-    stored = [file.read_bytes() for file in (work.folder / ".pigstream").rglob("*") if file.is_file()]
+    stored = [
+        file.read_bytes() for file in (work.folder / ".pigstream").rglob("*") if file.is_file()
+    ]
     assert stored and not any(b"hunter2" in data for data in stored)

@@ -20,7 +20,7 @@ from pigstream.model.types import (
 
 Convert = Callable[[Any], Any]
 
-_NAMES: dict[Type, str] = {
+_NAMES: dict[Atom, str] = {
     Atom.BOOLEAN: "boolean",
     Atom.INT: "int",
     Atom.LONG: "long",
@@ -123,7 +123,7 @@ def avro_schema(
                 return ["null", {"type": "map", "values": nullable(value, name)}]
             case Atom.DATETIME if evolving:
                 return ["null", {"type": "long", "logicalType": "timestamp-millis"}]
-        if type not in _STORED_AS:
+        if not isinstance(type, Atom) or type not in _STORED_AS:
             raise ScriptError(f"AvroStorage cannot store {name}, of type {type}", "cast it first")
         return ["null", _STORED_AS[type]]
 

@@ -134,7 +134,8 @@ def _first_rows(header: bytes, data: bytes, count: int) -> pl.DataFrame:
     for size in (count, len(data)):
         fastavro.schemaless_writer(sizes, "long", size)
     file = b"".join([header, sizes.getvalue(), data, _SYNC])
-    return pl.DataFrame(next(_source(file).batch_iter(count, None)))
+    batches = _source(file).batch_iter(count, None)  # unnamed, it would lose its own exception
+    return pl.DataFrame(next(batches))
 
 
 def _source(file: bytes) -> AvroSource:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import fastavro
 import polars as pl
@@ -42,7 +42,7 @@ class AvroFiles:
 def _pieces(data: IO[bytes], file: Path) -> Iterator[tuple[AvroSchema, Values]]:
     """Records in a block have no bounds, so damage cannot be kept to one of them."""
     with explained(f"cannot read {file} as Avro"):
-        blocks = fastavro.block_reader(data)
+        blocks: Any = fastavro.block_reader(data)
         schema = AvroSchema([blocks.metadata["avro.schema"]])
         bodies, size = Bodies(schema), 0
         parts: list[Values] = []

@@ -146,7 +146,7 @@ class AvroSchema:
     def _record(self, fields: list[Any], newest: "AvroSchema", later_fields: list[Any]) -> Shape:
         def member(records: Values, name: str) -> tuple[Values, Shape] | None:
             later = _field(later_fields, [name]) or {}
-            names = [name, later.get("name"), *later.get("aliases", ())]
+            names = [name, later.get("name", name), *later.get("aliases", ())]
             if field := _field(fields, names):
                 shape = self._shape(field["type"], newest, later.get("type"))
                 if isinstance(records, pl.Series):

@@ -1,5 +1,7 @@
 """What a parser that skips unwanted fields would miss in them, found for all records at once."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from pigstream.connectors.formats.text import NOT_UTF8, not_utf8
@@ -17,7 +19,7 @@ def faults(records: list[bytes]) -> dict[int, str]:
     joined = b"\0".join(records)
     found = {}
     if b"[" * (DEEPEST + 1) in (openings := joined.translate(_OPENINGS, _NOT_OPENINGS)):
-        counts = map(len, openings.split(b"\0"))
+        counts: Iterable[int] = map(len, openings.split(b"\0"))
         if openings.count(0) >= len(records):  # some record holds the separator
             counts = (record.count(b"[") + record.count(b"{") for record in records)
         for row in np.flatnonzero(np.fromiter(counts, np.int64) > DEEPEST).tolist():

@@ -7,7 +7,8 @@ level, and only those that are asked for are touched.
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import chain, compress
+from itertools import chain, compress, repeat
+from operator import is_not
 from typing import Any
 
 import numpy as np
@@ -161,7 +162,7 @@ class _Conversion:
         if isinstance(values, pl.Series):
             present = values.is_not_null().to_numpy()
         else:
-            present = np.array([value is not None for value in values], bool)
+            present = np.fromiter(map(is_not, values, repeat(None)), bool, len(values))
         if not present.any():
             return _nulls(len(values), to)
         if present.all():
