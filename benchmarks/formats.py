@@ -27,7 +27,8 @@ AVRO = record(
     clicks="int",
 )
 PROTO = """syntax = "proto3"; message Ad {
-    string user = 1; string ad = 2; string kind = 3; int64 at = 4; double cost = 5; int32 clicks = 6;
+    string user = 1; string ad = 2; string kind = 3;
+    int64 at = 4; double cost = 5; int32 clicks = 6;
 }"""
 
 

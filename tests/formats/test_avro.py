@@ -195,6 +195,12 @@ def test_confluents_deserializer_reads_what_is_written(registry):
     assert all(field["default"] is None for field in registered["fields"])
 
 
+def test_a_time_past_the_years_of_pythons_datetime_is_written(registry):
+    format, far = registry.format("avro"), 1_700_000_000_000_000
+    records = encoded(format, [(far, [(far,)])], "at:datetime, b:{(at:datetime)}")
+    assert decoded(format, records, "at:long, b:{(at:long)}") == [(far, [(far,)])]
+
+
 COPY = """
     a = LOAD 'orders' USING KafkaLoader('format=avro', 'time=at') AS (id:long, tags:{(tag)});
     b = FOREACH a GENERATE BATCH_START() AS at, id, SIZE(tags) AS tags;

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import datetime
 from itertools import count
 from typing import Any
 
+import polars as pl
+
+from pigstream.functions.casts.to_python import to_values
 from pigstream.model.errors import JobError, PigstreamError, ScriptError
 from pigstream.model.types import (
     UNTYPED,
@@ -130,6 +134,21 @@ def avro_schema(
     return record(members, name)
 
 
+def avro_rows(tuples: pl.Series, members: Sequence[Member]) -> list[Any]:
+    """For `avro_value`. Python's datetimes have fewer years than Pig's, so each is given as a
+    tuple of the first part of its form, which is its instant."""
+
+    def seen_as(type: Type) -> Type:
+        match type:
+            case TupleOf(inner) | BagOf(inner):
+                return replace(type, members=tuple(Member(m.name, seen_as(m.type)) for m in inner))
+            case MapOf(value):
+                return MapOf(seen_as(value))
+        return TupleOf((Member("instant", Atom.LONG),)) if type is Atom.DATETIME else type
+
+    return to_values(tuples, seen_as(TupleOf(tuple(members))))
+
+
 def avro_value(schema: Any) -> Convert:
     """From Pig's Python values. A tuple's fields fill a record's in order."""
     kind, schema = kind_of(schema)
@@ -146,9 +165,15 @@ def avro_value(schema: Any) -> Convert:
         entry = avro_value(schema["values"])
         return lambda v: v and {key: entry(item) for key, item in v.items()}
     if kind == "long":
-        return lambda v: round(v.timestamp() * 1000) if isinstance(v, datetime) else v
+        return _long
     if kind in ("string", "enum"):
         return lambda v: v.decode(errors="replace") if isinstance(v, bytes) else v
     if kind == "bytes":
         return lambda v: v if v is None or isinstance(v, bytes) else str(v).encode()
     return lambda v: v
+
+
+def _long(value: Any) -> Any:
+    if isinstance(value, datetime):  # from an untyped field
+        return round(value.timestamp() * 1000)
+    return value[0] if isinstance(value, tuple) and len(value) == 1 else value

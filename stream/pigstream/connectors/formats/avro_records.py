@@ -8,14 +8,13 @@ from contextlib import suppress
 import fastavro
 import polars as pl
 
-from pigstream.connectors.formats.avro import avro_schema, avro_value
+from pigstream.connectors.formats.avro import avro_rows, avro_schema, avro_value
 from pigstream.connectors.formats.avro_bodies import Bodies
 from pigstream.connectors.formats.avro_schemas import AvroSchema
 from pigstream.connectors.formats.framed import HEAD, Decode, Framed, Serialize
 from pigstream.connectors.formats.shapes import rows_of
-from pigstream.functions.casts.to_python import to_values
 from pigstream.model.connectors import Wanted
-from pigstream.model.types import Member, TupleOf
+from pigstream.model.types import Member
 
 
 class AvroRecords(Framed):
@@ -39,7 +38,7 @@ class AvroRecords(Framed):
                 fastavro.schemaless_writer(body := io.BytesIO(), parsed, record(row))
                 return head + body.getvalue()
 
-            return list(map(one, to_values(rows, TupleOf(tuple(members)))))
+            return list(map(one, avro_rows(rows, members)))
 
         return json.dumps(schema), serialize
 

@@ -12,14 +12,13 @@ from pigstream.connectors.files.compression import reading
 from pigstream.connectors.files.paths import list_files
 from pigstream.connectors.files.storer import ROW, Storer, whole_row
 from pigstream.connectors.files.table import FileTable
-from pigstream.connectors.formats.avro import avro_schema, avro_value, explained, pig_row
+from pigstream.connectors.formats.avro import avro_rows, avro_schema, avro_value, explained, pig_row
 from pigstream.connectors.formats.written import written
 from pigstream.functions.casts.loaded import frame_of
-from pigstream.functions.casts.to_python import to_values
 from pigstream.functions.nested import pack
 from pigstream.model.connectors import Wanted
 from pigstream.model.errors import JobError, ScriptError, suggest
-from pigstream.model.types import Member, Schema, TupleOf, members_of
+from pigstream.model.types import Member, Schema, members_of
 
 _ROWS = 50_000
 _OPTIONS = (
@@ -148,7 +147,7 @@ class AvroStorer(Storer):
             writer = _fastavro().write.Writer(file, layout, codec="deflate", validator=True)
         for chunk in chunks:
             with explained("a row does not fit the Avro schema"):
-                for row in to_values(chunk[ROW], TupleOf(tuple(members))):
+                for row in avro_rows(chunk[ROW], members):
                     writer.write(record(row))
         writer.flush()
 
