@@ -29,6 +29,9 @@ from pigstream.model.types import (
     public_names,
 )
 
+DIGITS = 38
+"""In a decimal that is written. Few readers take more."""
+
 _ATOMS = {
     Atom.BOOLEAN: (pl.Boolean,),
     Atom.INT: (pl.Int8, pl.Int16, pl.Int32, pl.UInt8, pl.UInt16),
@@ -128,27 +131,55 @@ def _loaded(value: pl.Expr, dtype: object) -> tuple[pl.Expr, Type]:
     return value.cast(form(atom)), atom
 
 
-def stored_row(values: Sequence[pl.Expr], members: Sequence[Member]) -> pl.Expr:
-    """A struct of named columns, as other programs expect them."""
+def stored_row(values: Sequence[pl.Expr], members: Sequence[Member], scale: int | None) -> pl.Expr:
+    """A struct of named columns, as other programs expect them.
+
+    A Parquet decimal has one scale for its whole column. With none, big numbers are text.
+    """
     if is_ragged(members):
         raise ScriptError("Parquet needs a schema for every row, tuple and bag", "give one with AS")
     named = zip(values, members, public_names(members), strict=True)
-    return pl.struct(_stored(value, member.type).alias(name) for value, member, name in named)
+    return pl.struct(_stored(value, m.type, scale).alias(name) for value, m, name in named)
 
 
-def _stored(value: pl.Expr, type: Type) -> pl.Expr:
+def _stored(value: pl.Expr, type: Type, scale: int | None) -> pl.Expr:
     match type:
         case TupleOf(members):
-            return unless_null(value, stored_row(unpack(value, members), members))
+            return unless_null(value, stored_row(unpack(value, members), members, scale))
         case BagOf(members):
-            return value.list.eval(stored_row(unpack_item(pl.element(), members), members))
+            return value.list.eval(stored_row(unpack_item(pl.element(), members), members, scale))
         case MapOf():
             key, item = unpack(pl.element(), type.entries.members)
-            return value.list.eval(
-                pl.struct(key=key, value=_stored(item, type.value))
-            ).list.to_map()
+            entry = pl.struct(key=key, value=_stored(item, type.value, scale))
+            return value.list.eval(entry).list.to_map()
         case Atom.DATETIME:
             return times.to_polars(value)
-    if type in BIG:  # a Parquet decimal has one scale for its whole column
-        return to_text(value, type)
+    if type in BIG:
+        return to_text(value, type) if scale is None else _decimal(value, type, scale)
     return cast(value, type, Atom.BYTES) if type in UNTYPED else value
+
+
+def misfits(values: Sequence[pl.Expr], members: Sequence[Member], scale: int) -> list[pl.Expr]:
+    """For each field that holds big numbers, whether a decimal would change one."""
+    found = []
+    for value, member in zip(values, members, strict=True):
+        match type := member.type:
+            case TupleOf():
+                found += misfits(unpack(value, type.members), type.members, scale)
+            case BagOf() | MapOf():
+                inner = (type.entries if isinstance(type, MapOf) else type).members
+                items = misfits(unpack_item(pl.element(), inner), inner, scale)
+                found += [value.list.eval(item).list.any() for item in items]
+            case Atom.BIGINTEGER | Atom.BIGDECIMAL:
+                found.append(value.is_not_null() & _decimal(value, type, scale).is_null())
+    return found
+
+
+def _decimal(value: pl.Expr, type: Type, scale: int) -> pl.Expr:
+    """Null where it would be rounded, or is too large."""
+    text, scale = to_text(value, type), scale if type is Atom.BIGDECIMAL else 0
+    digits = text.str.replace(r"E.*", "").str.replace_all(r"[-.]", "").str.strip_chars_end("0")
+    whole = text.str.extract(r"^-?([0-9]+)").str.len_bytes().cast(pl.Int64)
+    exponent = text.str.extract(r"E(.*)").cast(pl.Int64).fill_null(0)
+    exact = (digits == "") | (digits.str.len_bytes() - whole - exponent <= scale)
+    return pl.when(exact).then(text.cast(pl.Decimal(DIGITS, scale), strict=False))

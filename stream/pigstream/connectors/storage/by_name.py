@@ -1,24 +1,29 @@
 """CsvStorage and Parquet, whose columns are found by name."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
 from pigstream.connectors.files.paths import list_files
-from pigstream.connectors.files.storer import ROW, Lines, Storer, whole_row
+from pigstream.connectors.files.storer import ROW, Lines, Storer, checked, whole_row
 from pigstream.connectors.files.table import FileTable
 from pigstream.connectors.formats import file_format_of, format_of, names, parquet
 from pigstream.connectors.formats.csv import CSV_OPTIONS, Csv
 from pigstream.connectors.storage.sidecars import NO_SCHEMA, written_schema
 from pigstream.model.connectors import ERROR, OFFSET, VALUE, Wanted
-from pigstream.model.errors import JobError
-from pigstream.model.options import parse_options
+from pigstream.model.errors import JobError, ScriptError
+from pigstream.model.options import choice, parse_options
 from pigstream.model.types import Atom, Member, Schema, is_ragged, members_of
 
 CSV_STORING = ("delimiter", "header")
+PARQUET_STORING = ("compression", "scale")
+_CODECS = ("zstd", "snappy", "gzip", "lz4", "uncompressed")
+_ROW_GROUP = 122_880  # rows, as DuckDB's own
 
 
 class CsvTable(FileTable):
@@ -127,16 +132,43 @@ class ParquetStorer(Storer):
     extension = ".parquet"
     compressed_by = "itself"
 
+    def __init__(self, *options: str) -> None:
+        given = parse_options(options, PARQUET_STORING, "ParquetStorage")
+        self._codec: Any = choice(given, "compression", _CODECS)
+        scale = given.get("scale", "18").strip().lower()
+        if scale not in ("text", *map(str, range(parquet.DIGITS + 1))):
+            hint = f"give the digits after the point, from 0 to {parquet.DIGITS}, or scale=text"
+            raise ScriptError(f"scale cannot be {scale!r}", hint)
+        self._scale = None if scale == "text" else int(scale)
+
     def encode(self, schema: Schema) -> dict[str, pl.Expr]:
-        values = [pl.col(field.column) for field in schema]
-        return whole_row(parquet.stored_row(values, members_of(schema)))
+        values, members = [pl.col(field.column) for field in schema], members_of(schema)
+        encoding = whole_row(parquet.stored_row(values, members, self._scale))
+        if self._scale is not None and (misfits := parquet.misfits(values, members, self._scale)):
+            reason = (
+                f"a number does not fit a Parquet decimal of {parquet.DIGITS} digits, with "
+                f"{self._scale} after a bigdecimal's point; give another scale=, or scale=text"
+            )
+            encoding[ERROR] = pl.when(pl.any_horizontal(misfits)).then(pl.lit(reason))
+        return encoding
 
     def write(self, chunks: Iterable[pl.DataFrame], schema: Schema, file: IO[bytes]) -> None:
-        pl.concat(chunks)[ROW].struct.unnest().write_parquet(file)
+        self._sink(pl.concat(chunks).lazy(), file)
 
     def write_folder(self, rows: pl.LazyFrame, schema: Schema, folder: Path) -> None:
         with self.only_part(folder) as file:
-            rows.select(ROW).unnest(ROW).sink_parquet(file)
+            self._sink(checked(rows), file)
+
+    def _sink(self, rows: pl.LazyFrame, file: IO[bytes]) -> None:
+        level = 1 if self._codec == "zstd" else None  # a third faster than the usual 3
+        try:
+            rows.select(ROW).unnest(ROW).sink_parquet(
+                file, compression=self._codec, compression_level=level, row_group_size=_ROW_GROUP
+            )
+        except pl.exceptions.ComputeError as error:
+            if code := re.search(r"IO error: .*\(os error ([0-9]+)\)", str(error)):
+                raise OSError(int(code[1]), os.strerror(int(code[1]))) from error
+            raise
 
 
 def storer_of(options: Mapping[str, str]) -> Storer:

@@ -49,8 +49,10 @@ FUNCTIONS = {
     "JsonStorage": Function([BUILTIN], storer=pig_json.JsonStorer),
     "BinStorage": Function([BUILTIN], binary.BinTable, binary.BinStorer),
     "ParquetLoader": Function(PARQUET, by_name.PigParquetTable),
-    "ParquetStorer": Function(PARQUET, storer=by_name.ParquetStorer),
-    "ParquetStorage": Function([], by_name.ParquetTable, by_name.ParquetStorer),
+    "ParquetStorer": Function(PARQUET, None, by_name.ParquetStorer, by_name.PARQUET_STORING),
+    "ParquetStorage": Function(
+        [], by_name.ParquetTable, by_name.ParquetStorer, by_name.PARQUET_STORING
+    ),
     "CsvStorage": Function([], by_name.CsvTable, by_name.CsvStorer, by_name.CSV_STORING),
     "AvroStorage": Function([BUILTIN, f"{PIGGYBANK}.avro"], avro.AvroTable, avro.AvroStorer),
     "CSVExcelStorage": Function([PIGGYBANK], excel.ExcelTable, excel.ExcelStorer),
