@@ -130,6 +130,9 @@ class KafkaWriter:
                 transactional_id=sink.private_id(job),
                 partitioner="murmur2_random",  # as Java's producers place keys
                 queue_buffering_max_messages=0,  # the chunk is the bound
+                # If it bootstraps again once every broker was down, sending offsets can hang.
+                # A new epoch's producer does so afresh.
+                metadata_recovery_strategy="none",
             )
 
     def resume(self, known: int, committed: int) -> int:
