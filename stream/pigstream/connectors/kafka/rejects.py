@@ -11,6 +11,7 @@ import polars as pl
 from confluent_kafka import TopicPartition
 
 from pigstream.connectors.formats import format_of
+from pigstream.connectors.kafka.markers import send_marker
 from pigstream.connectors.kafka.sink import sink
 from pigstream.model.connectors import JobId
 from pigstream.model.endpoints import Endpoints
@@ -49,8 +50,7 @@ def copy(
                 for key, value, headers in _records(job.name, row):
                     producer.produce(topic, value, key, headers=headers)
             marker = TopicPartition(topic, 0, frame["number"][-1], job.instance)
-            metadata = group.consumer_group_metadata()
-            producer.send_offsets_to_transaction([marker], metadata, _SECONDS)
+            send_marker(producer, group, marker, _SECONDS)
             producer.commit_transaction(_SECONDS)
             copied += frame.height
     return copied

@@ -15,6 +15,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, Topi
 from pigstream.connectors.formats import Format, format_of
 from pigstream.connectors.formats.text import NO_ERROR
 from pigstream.connectors.kafka.cluster import TIMEOUT, Cluster, check_topic_name, once_settled
+from pigstream.connectors.kafka.markers import send_marker
 from pigstream.functions.casts.printing import to_text
 from pigstream.model.connectors import ERROR, KEY, VALUE, JobId
 from pigstream.model.endpoints import Endpoints
@@ -159,8 +160,7 @@ class KafkaWriter:
                 for value, key in chunk.select(VALUE, KEY).iter_rows():
                     produce(topic, value, key)
             marker = TopicPartition(topic, 0, number, self._job.instance)
-            group = self._group.consumer_group_metadata()
-            producer.send_offsets_to_transaction([marker], group, _COMMIT_SECONDS)
+            send_marker(producer, self._group, marker, _COMMIT_SECONDS)
             producer.commit_transaction(_COMMIT_SECONDS)
 
     def close(self, ended: bool) -> None:
