@@ -90,13 +90,14 @@ class Bodies:
         self, records: list[bytes], rows: Sequence[int]
     ) -> tuple[list[int], Values, dict[int, str]]:
         sound, values, damaged = [], [], {}
+        deep = "" if self._columnar else f", or nests over {DEEPEST} records deep"
         for row in rows:
             stream = io.BytesIO(records[row])
             stream.seek(self._head)
             try:
                 value = fastavro.schemaless_reader(stream, self._schema)
             except EOFError:
-                damaged[row] = _damaged(f"it ends too soon, or nests over {DEEPEST} records deep")
+                damaged[row] = _damaged(f"it ends too soon{deep}")
             except UnicodeDecodeError:
                 damaged[row] = _damaged("a string is not UTF-8")
             except (ValueError, LookupError, OverflowError, TypeError):

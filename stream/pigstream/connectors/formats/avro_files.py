@@ -13,7 +13,8 @@ from pigstream.connectors.formats.avro import explained
 from pigstream.connectors.formats.avro_bodies import Bodies
 from pigstream.connectors.formats.avro_schemas import AvroSchema
 from pigstream.connectors.formats.names import require_names
-from pigstream.connectors.formats.shapes import Values, columns_of
+from pigstream.connectors.formats.shaped import columns_of
+from pigstream.connectors.formats.shapes import Values
 from pigstream.connectors.formats.text import NO_ERROR
 from pigstream.model.connectors import ERROR, OFFSET, RAW, Wanted
 from pigstream.model.types import Member

@@ -12,7 +12,7 @@ from pigstream.connectors.formats.avro import avro_rows, avro_schema, avro_value
 from pigstream.connectors.formats.avro_bodies import Bodies
 from pigstream.connectors.formats.avro_schemas import AvroSchema
 from pigstream.connectors.formats.framed import HEAD, Decode, Framed, Serialize
-from pigstream.connectors.formats.shapes import rows_of
+from pigstream.connectors.formats.shaped import rows_of
 from pigstream.model.connectors import Wanted
 from pigstream.model.types import Member
 

@@ -54,18 +54,20 @@ class AvroSchema:
 
     def fits_columns(self) -> bool:
         """Polars has no column for a choice of types, or for a type that holds itself."""
-        unseen, seen = [self.root], 0
+        unseen, seen = [(self.root, 0)], 0
         while unseen and (seen := seen + 1) < _MOST_COLUMNS:
-            schema = unseen.pop()
+            schema, depth = unseen.pop()
             kind, inner = self._resolved(schema)
+            if depth > DEEPEST:
+                return False
             if kind in ("union", "null") or (isinstance(schema, list) and len(schema) != 2):
                 return False
             if kind in ("record", "fixed") and not inner.get("fields", inner.get("size")):
                 return False
             if kind == "record":
-                unseen += [field["type"] for field in inner["fields"]]
+                unseen += [(field["type"], depth + 1) for field in inner["fields"]]
             elif kind in ("array", "map"):
-                unseen.append(inner["items" if kind == "array" else "values"])
+                unseen.append((inner["items" if kind == "array" else "values"], depth))
         return not unseen
 
     def _resolved(self, schema: Any) -> tuple[str, Any]:

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from pigstream.connectors.formats.names import require_names
-from pigstream.connectors.formats.shapes import in_order, rejected
+from pigstream.connectors.formats.shaped import in_order, rejected
 from pigstream.connectors.formats.text import NO_ERROR
 from pigstream.connectors.formats.written import written
 from pigstream.connectors.schema_registry import Registry

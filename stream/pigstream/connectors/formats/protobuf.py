@@ -21,7 +21,7 @@ from google.protobuf.message import DecodeError
 from pigstream.connectors.formats import protobuf_writing
 from pigstream.connectors.formats.framed import HEAD, Decode, Framed, Serialize, grouped
 from pigstream.connectors.formats.protobuf_shapes import shape_of
-from pigstream.connectors.formats.shapes import in_order, rejected, rows_of
+from pigstream.connectors.formats.shaped import in_order, rejected, rows_of
 from pigstream.connectors.formats.text import each_parsed
 from pigstream.model.connectors import Wanted
 from pigstream.model.errors import JobError
