@@ -26,9 +26,8 @@ each_way = pytest.mark.parametrize("load", ["FileStream('loader=BinStorage')", "
 def given_rows(work, rows, schema):
     """As files that can be read with a stream or without."""
     work.write("rows", "".join(f"{json.dumps(row)}\n" for row in rows).encode())
-    work.run(
-        f"STORE (LOAD 'rows' USING FileStream('format=json') AS ({schema})) INTO 'in' USING BinStorage;"
-    )
+    work.run(f"""a = LOAD 'rows' USING FileStream('format=json') AS ({schema});
+        STORE a INTO 'in' USING BinStorage;""")
 
 
 @each_way
@@ -45,9 +44,8 @@ def test_duckdb_polars_and_our_loaders_read_any_value_back(work, load):
     assert duckdb.sql(f"SELECT k, n FROM {ALL} ORDER BY n").fetchall() == rows
     assert pl.scan_parquet("out").sort("n").collect().rows() == rows
     for name, ours in {"1": "ParquetStorage()", "2": "FileStream('format=parquet')"}.items():
-        work.run(
-            f"STORE (LOAD 'out' USING {ours} AS (k:chararray, n:int)) INTO '{name}' USING JsonStorage;"
-        )
+        work.run(f"""a = LOAD 'out' USING {ours} AS (k:chararray, n:int);
+            STORE a INTO '{name}' USING JsonStorage;""")
         assert sorted(work.objects(name), key=lambda row: row["n"]) == [
             {"k": k, "n": n} for k, n in rows
         ]
