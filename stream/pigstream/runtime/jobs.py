@@ -16,6 +16,7 @@ from pigstream.connectors.files.sink import OWNER
 from pigstream.language.commands import Command
 from pigstream.model.errors import Fault, JobError
 from pigstream.model.options import format_batch
+from pigstream.model.outages import Outage
 from pigstream.model.scratch import Scratch
 from pigstream.plan.nodes import StoreWindow
 from pigstream.runtime.checkpoint import Restart
@@ -32,6 +33,7 @@ from pigstream.topology.rejects import describe_reject
 
 log = logging.getLogger("pigstream")
 
+LONGEST_OUTAGE_PAUSE = 15
 PAUSES_AFTER_FAULTS = (1, 5)
 """Seconds. One fault more than these, with no progress between, ends the process."""
 
@@ -88,7 +90,7 @@ def _spare_live_output(path: Path, *, live: bool) -> None:
 
 
 def _run_epochs(job: Job, store: Store) -> None:
-    faults = spans = 0
+    faults = away = spans = 0
     while True:
         try:
             journal = job.owned.successor() if job.owned else Journal(store)
@@ -102,6 +104,13 @@ def _run_epochs(job: Job, store: Store) -> None:
             return log.info("stopping: %s", reason)
         except GaveUp as doing:
             return log.info("stopped while %s; the next run goes on from the last commit", doing)
+        except Outage as outage:
+            job.restart = Restart("fault", outage.message)
+            away = (away if job.counts["spans"] == spans else 0) + 1
+            spans = job.counts["spans"]
+            log.warning("%s", outage.message)
+            if job.stopping.wait(min(away, LONGEST_OUTAGE_PAUSE)):
+                return None
         except (Fault, Unavailable) as error:
             fault = error if isinstance(error, Fault) else _store_away(error)
             faults, spans = (faults if job.counts["spans"] == spans else 0) + 1, job.counts["spans"]

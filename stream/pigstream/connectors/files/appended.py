@@ -27,9 +27,9 @@ _TOTAL = r'(?i)^[\s,;|"]*(grand ?)?totals?[\s:"]*([,;\t|]|$)'
 
 def is_appendable(options: Mapping[str, str]) -> bool:
     """Otherwise a file makes sense only as a whole."""
-    parquet = options.get("format", "").strip().lower() == "parquet"
+    binary = options.get("format", "").strip().lower() in ("parquet", "avro")
     skips = "skip" in (choice(options, key, ["keep", "skip"]) for key in ("total", "units"))
-    return not (parquet or skips or options.keys() & {"loader", "encoding"})
+    return not (binary or skips or options.keys() & {"loader", "encoding"})
 
 
 def end_of_lines(file: BinaryIO, size: int) -> int:

@@ -14,6 +14,7 @@ from pigstream.connectors.files.storer import ROW, Lines, Storer, checked, whole
 from pigstream.connectors.files.table import FileTable
 from pigstream.connectors.formats import file_format_of, format_of, names, parquet
 from pigstream.connectors.formats.csv import CSV_OPTIONS, Csv
+from pigstream.connectors.storage.avro import AvroTopicStorer
 from pigstream.connectors.storage.sidecars import NO_SCHEMA, written_schema
 from pigstream.model.connectors import ERROR, OFFSET, VALUE, Wanted
 from pigstream.model.errors import JobError, ScriptError
@@ -173,7 +174,10 @@ class ParquetStorer(Storer):
 
 def storer_of(options: Mapping[str, str]) -> Storer:
     """What stands in for a topic that is bound to a folder."""
-    match file_format_of(options):
+    format = file_format_of(options)
+    if options.get("format", "").strip().lower() == "avro":
+        return AvroTopicStorer()
+    match format:
         case Csv():
             return CsvStorer(*(f"{k}={options[k]}" for k in CSV_OPTIONS if k in options))
         case parquet.Parquet():
