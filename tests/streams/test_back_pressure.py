@@ -1,13 +1,19 @@
 """A batch that is larger than the buffer waits on disk, and is written a piece at a time."""
 
 
+import threading
+from contextlib import closing
+
 import pytest
 
 from pigstate import journal
 from pigstream.api.state import sizes
 from pigstream.runtime import spans
+from pigstream.runtime.patience import Patience
 from pigstream.runtime.publisher import Publisher
+from pigstream.runtime.settings import Until
 from pigstream.topology import inbox, tasks
+from tests.support.scripted import Output, World
 
 ROWS = 6000
 HEAD = """
@@ -82,3 +88,23 @@ def test_a_batch_that_fails_half_way_leaves_nothing(work, small, monkeypatch):
     assert {size.series for size in sizes("out")} <= {"open"}
     rows, rejected = run(work, "out = a;", "out", buffer_mb=0.01)
     assert len(set(rows)) + len(set(rejected)) == len(rows) + len(rejected) == ROWS + 1
+
+
+def test_reading_waits_for_a_slow_sink(tmp_path, monkeypatch):
+    """The sink takes a chunk only when the job can do nothing else."""
+    script = "a = LOAD 't' USING KafkaLoader() AS (n); STORE a INTO 'o' USING KafkaStorage();"
+    with closing(World(tmp_path, monkeypatch, script, "t0", now=1000)) as world:
+        stuck, leads, publish = threading.Event(), [], Output.publish
+
+        def slowly(self, number, chunk):
+            assert stuck.wait(60)
+            stuck.clear()
+            leads.append(world.job.counts["read"] - sum(map(len, self.chunks)))
+            publish(self, number, chunk)
+
+        monkeypatch.setattr(Output, "publish", slowly)
+        monkeypatch.setattr(Patience, "check", lambda _, doing: "write" in doing and stuck.set())
+        world.rates["t0"] = 1
+        world.send("t0", *((second, second) for second in range(40)))
+        assert world.run(Until.DRAINED) == [str(second) for second in range(40)]
+        assert 8 <= max(leads) <= 14
