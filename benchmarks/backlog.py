@@ -21,6 +21,7 @@ LOAD = """
     events = LOAD '$source' USING KafkaLoader('format=json')
              AS (ad_id:chararray, event_type:chararray, user_id:chararray, event_time:long);
 """
+STORE = "STORE out INTO 'out' USING JsonStorage();"
 # Each writes a field n, and what these add up to is known.
 JOBS = {
     "combining": "out = FOREACH (GROUP events BY ad_id) GENERATE group, COUNT(events) AS n;",
@@ -43,7 +44,7 @@ def measure(broker, topic, rows, job):
     """Seconds, and the most memory that the job's processes held at one moment."""
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder, "job.pig")
-        script.write_text(f"{LOAD}{JOBS[job]} STORE out INTO 'out' USING JsonStorage();")
+        script.write_text(LOAD + JOBS[job] + STORE)
         command = [sys.executable, "-m", "pigstream", "run", script, f"-psource={topic}"]
         command += ["--kafka", broker.address, "--until-caught-up"]
         start, peak = time.perf_counter(), 0

@@ -1,6 +1,5 @@
 """A batch that is larger than the buffer waits on disk, and is written a piece at a time."""
 
-
 import threading
 from contextlib import closing
 

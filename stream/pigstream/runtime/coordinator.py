@@ -1,5 +1,6 @@
 """One epoch of a job: read, close batches, run them, commit, publish."""
 
+import gc
 import os
 import socket
 import threading
@@ -32,6 +33,7 @@ from pigstream.topology.tasks import Orders
 
 COMMIT_SECONDS = 0.25
 """While there is a backlog, one commit covers about this much work."""
+_FULL_COLLECTION = 600  # commits
 
 
 class Reassign(Exception):
@@ -85,7 +87,7 @@ class Coordinator:
         self._lanes = list(self._positions.lanes.values())
         clock = CountingClock if plan.batch_rows else Clock
         self._clock = clock(plan.interval, self._lanes, self._checkpoint.next, self._now())
-        self._stopped = False
+        self._stopped, self._collections = False, 0
         self._checkpoint.count_restart(job.restart, self._now())
         self._checkpoint.pulse = self._pulse()
         journal.commit(self._checkpoint.as_progress())  # where reading starts
@@ -144,7 +146,8 @@ class Coordinator:
             self._rejected.look(self._now())
             self._publisher.tick()
             self._patience.mention(clock.waiting_for())
-        if (reports and not backlog) or time.monotonic() - self._committed_at > COMMIT_SECONDS:
+        overdue = time.monotonic() - self._committed_at > COMMIT_SECONDS
+        if (reports and not backlog) or overdue or self._spans.crowded:
             self._run_before(clock.closed)
             outdated = outdated or bool(self._counts["spans"]) or self._journal.changed
         if outdated:
@@ -230,6 +233,10 @@ class Coordinator:
         self._job.failed_casts.add(self._spans.failed_casts.take())
         if self._counts["spans"]:
             self._patience.progressed()
+            # A span leaves cycles of a few objects that hold large frames. Python would wait for
+            # many objects, since it does not count their bytes.
+            self._collections += 1
+            gc.collect(1 if self._collections % _FULL_COLLECTION else 2)
         self._counts.clear()
         self._totals.clear()
         self._publisher.release()

@@ -25,7 +25,7 @@ from pigstream.topology.stamping import NO_TIME
 from pigstream.topology.state.kept import Kept
 from pigstream.topology.tasks import Report
 
-_ROW_BYTES = 100  # what a span reckons with
+_ROW_BYTES = 40  # what a span reckons with
 
 
 @dataclass

@@ -62,7 +62,7 @@ class _Piece:
         numbers = batches.numbers(frame)
         starts = batches.run_starts(numbers)
         # Polars leaves out of its estimate the 16 bytes with which it points at each string.
-        size = int(frame.estimated_size()) + 16 * frame.height * frame.dtypes.count(pl.String)
+        size = int(frame.estimated_size()) + 16 * frame.height * frame.dtypes.count(pl.String())
         return cls(frame, numbers[starts], np.r_[starts, len(numbers)], size)
 
     @property

@@ -27,6 +27,8 @@ from pigstream.topology.stamping import NO_TIME
 # slow UDF still commits often and stops when it is told to.
 FIRST_CHUNK_ROWS, MOST_CHUNK_ROWS, CHUNK_SECONDS = 1000, 250_000, 0.5
 LARGE_BATCH_ROWS = 40_000
+REPORT_BYTES = 4 << 20
+"""Of rows that no combiner shrinks, and so gain nothing from a larger chunk."""
 
 
 @dataclass(frozen=True)
@@ -139,7 +141,8 @@ class ReadTask:
                 began = time.monotonic()
                 self._process(rows, chunk, report)
                 in_time = rows.height * CHUNK_SECONDS / max(time.monotonic() - began, 1e-6)
-                self._limit = int(max(10, min(in_time, 4 * self._limit, MOST_CHUNK_ROWS)))
+                in_size = rows.height * REPORT_BYTES / max(self._uncombined_bytes(report), 1)
+                self._limit = int(max(10, min(in_time, in_size, 4 * self._limit, MOST_CHUNK_ROWS)))
         for partition in moved:
             placer, held = self._placers[partition], self._held.get(partition)
             report.lanes[placer.lane.name] = Progress(
@@ -155,6 +158,11 @@ class ReadTask:
             del self._positions[partition]
         report.cutter = self._cutter and replace(self._cutter)
         return report
+
+    def _uncombined_bytes(self, report: Report) -> float:
+        handoffs = self._topology.handoffs
+        frames = (frame for i, frame in report.frames.items() if not handoffs[i].combiner)
+        return sum(frame.estimated_size() for frame in frames)
 
     def _placer(self, lane: Lane) -> Placer:
         return Placer(lane, self._topology.plan.interval, self._cutter)
