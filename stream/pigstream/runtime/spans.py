@@ -23,6 +23,7 @@ from pigstream.topology.bolts import Handoff
 from pigstream.topology.inbox import PIECE_BYTES, Inbox
 from pigstream.topology.stamping import NO_TIME
 from pigstream.topology.state.kept import Kept
+from pigstream.topology.state.standing import Standing
 from pigstream.topology.tasks import Report
 
 _ROW_BYTES = 40  # what a span reckons with
@@ -51,7 +52,7 @@ class Spans:
         self._inboxes = [Inbox(_empty(h), h.combiner) for h in self._topology.handoffs]
         self._arrivals = Inbox(pl.DataFrame(schema={BATCH: pl.Int64}))
         self._bad_rows = Inbox(pl.DataFrame(schema=rejects.SCHEMA))
-        self._rejects = rejects.Rejects(settings.max_rejects)
+        self._rejects = Standing(settings.max_rejects, journal)
         self.failed_casts = self._rejects.failed_casts
         self._schedule: Schedule | None = None
 

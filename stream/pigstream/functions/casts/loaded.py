@@ -25,7 +25,8 @@ def column_of(values: Sequence[Any], field: Wanted) -> pl.Series:
 def count_as_failed(field: Wanted, texts: Sequence[str]) -> None:
     """For the report at the end of the run: these did not fit the field."""
     if field.watch and texts:
-        name, lost = field.name or f"${field.position}", pl.lit(None, form(field.type))
+        name = field.name or f"${field.position}"
+        lost = pl.repeat(None, len(texts), dtype=form(field.type))
         counted = field.watch(name, pl.col("text"), Atom.CHARARRAY, lost, field.type)
         pl.DataFrame({"text": texts}).select(counted)
 

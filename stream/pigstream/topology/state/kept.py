@@ -58,6 +58,8 @@ class Kept:
             if shape.began is None:
                 shape.began = shape.since = start + 1
         self._ranges = self.plan.all(n.Range)
+        ranges = (*self._ranges, *self.plan.all(n.Fullness))
+        self._finite = [load for load in ranges if not load.endless]
         self._keeps_all = {r.name for r in self._ranges if costs.needs_every_row(self.plan, r)}
         for shape in (shapes.named[name] for name in self._keeps_all):
             shape.partial |= shape.since != shape.began
@@ -113,7 +115,7 @@ class Kept:
 
     def _forget(self, seen: int) -> None:
         needs = [need for keeper in self.keepers.values() for need in keeper.needs()]
-        needs += [(load.name, seen + load.first) for load in self._ranges if not load.endless]
+        needs += [(load.name, seen + load.first) for load in self._finite]
         for name, (store, *_) in self.plan.stores.items():
             if isinstance(store, n.StoreWindow) and name not in self._keeps_all:
                 oldest = min([seen + 1 - store.retain, *(pane for of, pane in needs if of == name)])
