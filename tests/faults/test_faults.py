@@ -11,6 +11,12 @@ from tests.faults.checker import Violation
 from tests.faults.subject import Subject
 
 
+@pytest.fixture(scope="module")
+def broker(broker):
+    """Other tests use it too, so none restarts it."""
+    return rig.Restartable(broker.server)
+
+
 def inject(job, *cards):
     return [fired for fault, step in cards for fired in fault(job, step)]
 
