@@ -70,7 +70,7 @@ class Journal:
 
     def take_over_if_settled(self) -> bool:
         """Only if the commit that was read is the last, and nobody has taken over since it."""
-        if not (self._head.manifest or "").startswith(f"{self.epoch}/"):
+        if self._head.owner and not (self._head.manifest or "").startswith(f"{self.epoch}/"):
             return False
         self._owns = self._move(replace(self._head, epoch=self.epoch + 1, owner=self._owner))
         return self._owns

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 from contextlib import closing
 
 import polars as pl
@@ -161,3 +162,25 @@ def test_a_reject_in_every_batch_piles_up_no_blobs(tmp_path, monkeypatch):
             owned.add(pl.DataFrame({"data": [b"bad"]}))
             assert len(journal.blobs(rejected.SERIES)) < 40
         assert sum(written) < 8 * 600
+
+
+def test_a_failed_cast_is_null_and_is_reported_with_a_sample(work):
+    work.write("in", "7\nseven\n")
+    script = "a = LOAD 'in' USING FileStream() AS (k:chararray);\n"
+    script += "b = FOREACH a GENERATE\n(int)\nk; DUMP b;"
+    done = work.command("run", work.write("job.pig", script), "--name", "job")
+    assert done.stdout == "(7)\n()\n" and work.rejects() == []
+    assert re.search(r"job.pig:\d: in b, 1 value\(s\) of k are not int.*seven", done.stderr)
+
+
+def test_clearing_deposes_no_job_that_has_just_started(work):
+    work.write("in", b"\xff\n")
+    work.run(COPY, name="job")
+    with closing(SqliteStore(work.folder / ".pigstream/job.sqlite")) as store:
+        (starting := Journal(store)).take_over()
+        with select("job") as selection:
+            selection.clear()
+        starting.commit(starting.progress)
+    assert (work.rejects(), stored_rows(None)) == ([], 1)
+    work.run(COPY, name="job")
+    assert stored_rows(None) == 0
