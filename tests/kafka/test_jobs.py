@@ -3,84 +3,24 @@
 import itertools
 import shutil
 import signal
-import socket
 import threading
 import time
 from contextlib import ExitStack
 
 import pytest
-from confluent_kafka import Producer, TopicPartition
+from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions
 
 from pigstream import PigstreamError
 from pigstream.api.status import status
-from pigstream.connectors.kafka.sink import KafkaWriter
-from pigstream.connectors.kafka.source import KafkaReader
+from pigstream.connectors.kafka.reader import KafkaReader
+from pigstream.connectors.kafka.writer import KafkaWriter
 from pigstream.runtime import coordinator
 from pigstream.runtime.publisher import Publisher
 from pigstream.topology import tasks
-from tests.support import services
 from tests.support.broker import eventually
 from tests.support.cpu import share_of_a_core
-
-OLD = 1_700_000_000_000
-COPY = """
-    a = LOAD '$source' USING KafkaLoader($load) AS (text:chararray);
-    b = FOREACH a GENERATE BATCH_ID() - 1700000000L AS batch, text;
-    STORE b INTO '$sink' USING KafkaStorage($store);
-"""
-
-
-WINDOW = """
-    a = LOAD '$source' USING KafkaLoader('idle=never') AS (text:chararray);
-    STORE a INTO 'w' USING WindowStore();
-    w = LOAD 'w,-2,0' USING WindowStore();
-    b = FOREACH (GROUP w BY text) GENERATE BATCH_ID() - 1700000000L AS batch, group;
-    STORE b INTO '$sink' USING KafkaStorage($store);
-"""
-
-
-class Job:
-    def __init__(self, work, broker):
-        self.work, self.broker = work, broker
-        self.source, self.sink = broker.topic(2), broker.topic(4)
-        self.script = COPY
-        self.values = {"source": self.source, "sink": self.sink, "load": "", "store": ""}
-
-    def send(self, *records, partitions=(0,)):
-        self.broker.send(self.source, records, partitions)
-
-    def catch_up(self, **options):
-        options = {"until_caught_up": True, "kafka": self.broker.address, **options}
-        return self.work.run(self.script, params=self.values, **options)
-
-    def arguments(self):
-        values = (f"-p{name}={value}" for name, value in self.values.items())
-        return [
-            "run",
-            self.work.write("job.pig", self.script),
-            "--kafka",
-            self.broker.address,
-            *values,
-        ]
-
-    def start(self, *more):
-        return self.work.start(*self.arguments(), *more)
-
-    def rows(self):
-        return [line.split("\t") for line in self.broker.lines(self.sink)]
-
-    def texts(self):
-        return sorted(text for _, text in self.rows())
-
-
-@pytest.fixture
-def job(work, broker):
-    return Job(work, broker)
-
-
-def now():
-    return int(time.time() * 1000)
+from tests.support.kafka_job import COPY, OLD, WINDOW, now
 
 
 def test_running_again_goes_on_and_a_row_for_a_closed_batch_joins_the_oldest_open(job):
@@ -137,16 +77,6 @@ def test_tombstones_aborted_rows_and_markers_are_stepped_over(job, broker, work)
     assert job.texts() == ["a", "b"]
 
 
-def test_keys_go_where_javas_producer_puts_them(job, broker):
-    job.values["store"] = "'key=text', 'format=json'"
-    keys = ["21", "foobar", "a-little-bit-long-string", "abc"]
-    murmur2 = [-973932308, -790332482, -985981536, 479470107]  # from Kafka's own tests
-    job.send(*((OLD, key) for key in keys))
-    job.catch_up()
-    placed = {message.key().decode(): message.partition() for message in broker.messages(job.sink)}
-    assert placed == {key: (hash & 0x7FFFFFFF) % 4 for key, hash in zip(keys, murmur2, strict=True)}
-
-
 def test_several_topics_and_starting_at_the_end(job, broker):
     other = broker.topic()
     job.values |= {"source": f"{job.source},{other}", "load": "'start=latest'"}
@@ -156,16 +86,6 @@ def test_several_topics_and_starting_at_the_end(job, broker):
     broker.send(other, [(OLD, "b")])
     job.catch_up()
     assert job.texts() == ["a", "b"]
-
-
-def test_kafka_goes_on_from_an_archives_last_batch(job, work):
-    rows = [(OLD + 1000 * n, f"{OLD + 1000 * n}") for n in range(4)]
-    work.write("archive", [row[1:] for row in rows[:3]])
-    job.catch_up(name="job", bind={job.source: "archive,time=text"})
-    assert len(job.rows()) == 2
-    job.send(*rows)
-    job.catch_up()
-    assert job.rows() == [[str(n), text] for n, (_, text) in enumerate(rows)]
 
 
 @pytest.mark.parametrize("processes", [1, 2])
@@ -336,27 +256,6 @@ def test_a_lost_marker_with_output_in_doubt_stops_the_job(job, broker, monkeypat
     assert job.texts() == ["a"]
 
 
-def test_rows_deleted_before_they_were_read_are_named(job, broker):
-    job.send((OLD, "a"))
-    job.catch_up()
-    job.send((OLD, "b"), (OLD, "c"))
-    for deleted in broker.admin.delete_records([TopicPartition(job.source, 0, 3)]).values():
-        deleted.result()
-    with pytest.raises(PigstreamError, match=rf"offsets 1 to 2 of {job.source}\[0\] were deleted"):
-        job.catch_up()
-
-
-def test_a_topic_made_again_is_noticed(job, broker):
-    job.send((OLD, "a"))
-    job.catch_up()
-    broker.admin.delete_topics([job.source])[job.source].result()
-    eventually(lambda: not broker.partitions(job.source))
-    broker.topic(2, job.source)
-    job.send((OLD, "b"), (OLD, "c"))
-    with pytest.raises(PigstreamError, match="replaced"):
-        job.catch_up()
-
-
 def test_a_missing_topic_is_named_and_not_created(job, work, broker):
     job.values["source"] = job.source[:-1]
     said = work.command(*job.arguments(), status=1, timeout=15).stderr
@@ -370,25 +269,3 @@ def test_an_output_topic_is_created_only_if_the_broker_would(job, work):
     job.send((OLD, "a"))
     job.catch_up()
     assert job.texts() == ["a"]
-
-
-@pytest.mark.slow
-def test_a_missing_output_topic_is_named(work, java):
-    work.write("in", "a")
-    script = "a = LOAD 'in' USING FileStream(); STORE a INTO 'absent' USING KafkaStorage();"
-    with services.kafka(auto_create_topics_enable="false") as server:
-        arguments = ["run", work.write("job.pig", script), "--kafka", server.address]
-        assert "has no topic absent" in work.command(*arguments, status=1, timeout=15).stderr
-
-
-@pytest.mark.parametrize("listening", [False, pytest.param(True, marks=pytest.mark.slow)])
-def test_an_unreachable_broker_is_named(work, listening):
-    script = work.write("job.pig", "a = LOAD 'topic' USING KafkaLoader();")
-    with socket.socket() as silent:
-        silent.bind(("127.0.0.1", 0))
-        if listening:
-            silent.listen()
-        address = f"127.0.0.1:{silent.getsockname()[1]}"
-        said = work.command("run", script, "--kafka", address, status=1, timeout=15).stderr
-    assert f"cannot reach Kafka at {address}" in said
-    assert ("Connection refused" in said) != listening

@@ -4,8 +4,14 @@ import json
 import time
 import uuid
 
-from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka import (
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    Producer,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 
 
 class Broker:
@@ -18,9 +24,11 @@ class Broker:
     def settings(self, **more):
         return {"bootstrap.servers": self.address, "log_level": 0, **more}
 
-    def topic(self, partitions=1, name=None):
+    def topic(self, partitions=1, name=None, **config):
+        """Underscores in `config` stand for dots."""
+        config = {key.replace("_", "."): str(value) for key, value in config.items()}
         name = name or f"t-{uuid.uuid4().hex[:12]}"
-        self.admin.create_topics([NewTopic(name, partitions)])[name].result()
+        self.admin.create_topics([NewTopic(name, partitions, config=config)])[name].result()
         eventually(lambda: self.partitions(name) == partitions)
         return name
 
@@ -45,6 +53,27 @@ class Broker:
                 self._producer.flush()
         self._producer.flush()
         assert not failures
+
+    def produce(self, topic, value, **parts):
+        self._producer.produce(topic, value, **parts)
+        assert not self._producer.flush(60)
+
+    def delete_before(self, topic, offset, partition=0):
+        for done in self.admin.delete_records([TopicPartition(topic, partition, offset)]).values():
+            done.result()
+
+    def delete(self, topic):
+        self.admin.delete_topics([topic])[topic].result()
+        eventually(lambda: not self.partitions(topic))
+
+    def lags(self, group):
+        """As a lag alert sees them, by topic and partition."""
+        asked = self.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(group)])
+        offsets = asked[group].result().topic_partitions
+        latest = {TopicPartition(p.topic, p.partition): OffsetSpec.latest() for p in offsets}
+        ends = self.admin.list_offsets(latest) if latest else {}
+        ends = {(p.topic, p.partition): end.result().offset for p, end in ends.items()}
+        return {(p.topic, p.partition): ends[p.topic, p.partition] - p.offset for p in offsets}
 
     def messages(self, topic):
         """What a read_committed reader sees now."""

@@ -9,7 +9,9 @@ class Captured:
     def __init__(self, monkeypatch):
         self._chunks = defaultdict(dict)
         monkeypatch.setattr(sink.KafkaSink, "check", lambda *_: None)
-        monkeypatch.setattr(sink.KafkaSink, "open", lambda own, _: _Writer(self._chunks[own.topic]))
+        monkeypatch.setattr(
+            sink.KafkaSink, "open", lambda own, _: _Writer(self._chunks[own.to.topic])
+        )
 
     def records(self, topic):
         """(batch, key, value) in order, with spaces between the value's fields."""

@@ -42,7 +42,7 @@ class Topic:
     name: str
     decoder: object
     interval: int | None
-    starts_at_end: bool
+    starts_at_end: bool = False
 
     @property
     def timing(self):
@@ -134,7 +134,7 @@ class World:
         self._program = compile_script(folder / "job.pig")
         self._store = SqliteStore(folder / "job.sqlite", durable=False)
 
-    def _sink(self, address, location, format, *options):
+    def _sink(self, to, format, options):
         self._output.format = format
         return self._output
 

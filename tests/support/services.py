@@ -79,6 +79,7 @@ def free_port():
 class Server:
     address: str
     process: subprocess.Popen
+    log: Path | None = None
 
     @contextlib.contextmanager
     def frozen(self):
@@ -89,20 +90,34 @@ class Server:
         finally:
             self.process.send_signal(signal.SIGCONT)
 
+    @contextlib.contextmanager
+    def killed(self):
+        """It starts again, on its data, when the block ends."""
+        self.process.kill()
+        self.process.wait()
+        try:
+            yield
+        finally:
+            self.process = _start(self.process.args, self.log)
+            _await_port(int(self.address.rpartition(":")[2]), self.process, self.log)
+
 
 @contextlib.contextmanager
-def kafka(**properties):
+def kafka(more_listeners=(), **properties):
     """One broker with transactions. Underscores in `properties` stand for dots."""
     port, controller = free_port(), free_port()
+    listeners = [f"PLAINTEXT://127.0.0.1:{port}", f"CONTROLLER://127.0.0.1:{controller}"]
     with tempfile.TemporaryDirectory() as folder:
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
             "controller.quorum.voters": f"1@127.0.0.1:{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller}",
+            "listeners": ",".join([*listeners, *more_listeners]),
             "log.dirs": f"{folder}/data",
             "log.retention.ms": -1,
+            "log.cleaner.backoff.ms": 200,
+            "log.cleaner.dedupe.buffer.size": 4 << 20,
             "broker.session.timeout.ms": 600_000,  # so that it outlasts being frozen
             "log.message.timestamp.after.max.ms": 10**12,
             "offsets.topic.replication.factor": 1,
@@ -194,14 +209,18 @@ def hbase():
 
 @contextlib.contextmanager
 def _serving(command, port, log):
-    with log.open("w") as output:
-        process = subprocess.Popen(command, stdout=output, stderr=output)
+    server = Server(f"127.0.0.1:{port}", _start(command, log), log)
     try:
-        _await_port(port, process, log)
-        yield Server(f"127.0.0.1:{port}", process)
+        _await_port(port, server.process, log)
+        yield server
     finally:
-        process.kill()
-        process.wait()
+        server.process.kill()
+        server.process.wait()
+
+
+def _start(command, log):
+    with log.open("a") as output:
+        return subprocess.Popen(command, stdout=output, stderr=output)
 
 
 def _await_port(port, process, log):

@@ -1,3 +1,4 @@
+import re
 import threading
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -18,6 +19,10 @@ from pigstream.runtime.settings import DEFAULT_BUFFER_MB, DEFAULT_STATE, Setting
 
 StrPath = str | PathLike[str]
 Number = TypeVar("Number", int, float)
+
+_CLIENTS_OPTION = re.compile(
+    r"(?i)Kafka(?:Loader|Emitter|Storage)\s*\([^;()]*'\s*((?:sasl|ssl|security|basic)\.[\w.]+)\s*="
+)
 
 
 def compile_script(
@@ -121,21 +126,27 @@ def _compile(
     config: Config,
 ) -> Program:
     script = expand(script, properties)
+    if found := _CLIENTS_OPTION.search(script.text):
+        raise _not_for_scripts(script, found[1])
     prelude = [s.Set(Place("-D", 1, 1, f"{k}={v}"), k, v) for k, v in properties.items()]
     ours = {}
     for setting in (*prelude, *(parse(script) if "pigstream." in script.text else ())):
         if isinstance(setting, s.Set) and setting.key.startswith("pigstream."):
             if setting.key not in (known := [f"pigstream.{name}" for name in OPTIONS]):
                 if setting.key.startswith(("pigstream.kafka.", "pigstream.registry.")):
-                    # With no place, since that would quote the line, which may hold a password.
-                    hint = "put it in pigstream.toml or the environment"
-                    raise ScriptError(f"a script cannot set {setting.key}", hint)
+                    raise _not_for_scripts(script, setting.key)
                 hint = suggest(setting.key, known)
                 raise ScriptError(f"unknown setting {setting.key}", hint, setting.place)
             ours[setting.key] = setting.value
     binds = {name: fspath(to) for name, to in bind.items()}
     endpoints = endpoints_of(flags, config, ours)
     return Program(Recipe(script, endpoints, binds, classes=config.classes, prelude=prelude))
+
+
+def _not_for_scripts(script: Script, key: str) -> ScriptError:
+    """It has no place, since that would quote the line, which may hold a password."""
+    hint = "put it in pigstream.toml or the environment"
+    return ScriptError(f"{script.file}: a script cannot set {key}", hint)
 
 
 def _number(kind: type[Number], flag: str, text: str | None) -> Number | None:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pigstream.connectors import plugins
 from pigstream.connectors.console import Console
@@ -9,12 +11,18 @@ from pigstream.connectors.decoding import DECODING_OPTIONS, Decoder
 from pigstream.connectors.files.followed import files_of
 from pigstream.connectors.files.loaded import stream_of
 from pigstream.connectors.formats import FORMAT_OPTIONS, format_of
+from pigstream.connectors.meta import Meta, members_named
 from pigstream.connectors.storage import folders, registry
 from pigstream.model.connectors import Sink, Stream, Table
 from pigstream.model.endpoints import Endpoints
-from pigstream.model.errors import ScriptError, suggest, unsupported
-from pigstream.model.options import choice, parse_duration, parse_options
+from pigstream.model.errors import ScriptError, suggest
+from pigstream.model.options import parse_duration, parse_options
 from pigstream.model.types import Member
+
+if TYPE_CHECKING:  # Kafka's client is slow to import
+    from pigstream.connectors.kafka.cluster import Cluster
+    from pigstream.connectors.kafka.source import KafkaStream
+    from pigstream.connectors.kafka.writer import Destination
 
 # The planner's own, listed here for suggestions.
 _STATE = ("WindowStore", "WindowHbaseStore", "StateStore", "SessionStore")
@@ -24,6 +32,7 @@ _HBASE = {"HBaseStorage": ["org.apache.pig.backend.hadoop.hbase"]}
 _LOADERS = dict.fromkeys((*_STREAMS, *_STATE)) | registry.LOADERS | _HBASE
 _STORERS = dict.fromkeys(("KafkaStorage", *_STATE)) | registry.STORERS | _HBASE
 _FILE_OPTIONS = (*DECODING_OPTIONS, "loader")
+_KAFKA_OPTIONS = (*DECODING_OPTIONS, "start", "meta", "group")
 
 
 class Catalog:
@@ -35,6 +44,9 @@ class Catalog:
         self._endpoints = endpoints
         self._binds = binds
         self._bindable: list[str] = []
+        self._metas: dict[int, Meta] = {}  # by the ids of sources
+        self._patterns: list[KafkaStream] = []
+        self._destinations: dict[str, Destination] = {}
 
     def source(
         self, location: str, function: str, arguments: Sequence[str], schema: Sequence[Member]
@@ -56,24 +68,31 @@ class Catalog:
             interval, arguments = _interval(arguments), arguments[1:]
         on_kafka = function != "FileStream"
         arguments, loaders_arguments = _split_at_loader(arguments)
-        known = (*DECODING_OPTIONS, "start") if on_kafka else _FILE_OPTIONS
-        options = parse_options(arguments, known, function)
-        scripts_loader = options.get("loader")
-        starts_at_end = choice(options, "start", ["earliest", "latest"]) == "latest"
-        path = self._bound(location, options, _FILE_OPTIONS)
-        if "loader" in options:
+        options = parse_options(arguments, _KAFKA_OPTIONS if on_kafka else _FILE_OPTIONS, function)
+        scripts_loader, fields = (
+            options.get("loader"),
+            members_named(options.pop("meta", ""), schema),
+        )
+        if on_kafka and location in self._binds:
+            options.pop("lost", None)
+        path = self._bound(location, options, (*_FILE_OPTIONS, *["meta"] * on_kafka))
+        held = members_named(options.get("meta", ""), schema)
+        meta = Meta(fields, location.partition(",")[0].strip(), held)
+        if on_kafka and not path:
+            stream = self._topics(location, options, schema, interval)
+        elif "loader" in options:
+            if held:
+                raise ScriptError(f"--bind {location}: loader= cannot be used with meta=")
             loader = _spelled(options["loader"].strip(), registry.LOADERS, "load")
             given = loaders_arguments if options["loader"] == scripts_loader else ()
             table = registry.table(loader, path or location, schema, given)
-            return stream_of(table, schema, options, interval)
-        if path or not on_kafka:
-            return files_of(path or location, Decoder(options, schema), interval)
-        if location.startswith("^"):
-            raise unsupported("a pattern of topics")
-        from pigstream.connectors.kafka import source  # Kafka's client is slow to import
-
-        decoder = Decoder(options, schema, format_of(options, self._endpoints, location))
-        return source.stream(self._endpoints, location, decoder, interval, starts_at_end)
+            stream = stream_of(table, schema, options, interval)
+            stream.decoder.meta = meta
+        else:
+            stream = files_of(path or location, Decoder(options, [*schema, *held]), interval)
+            stream.decoder.meta = meta
+        self._metas[id(stream)] = meta
+        return stream
 
     def sink(self, location: str, function: str, arguments: Sequence[str]) -> Sink:
         function = _named(function, _STORERS, plugins.SINKS, "store")
@@ -86,14 +105,18 @@ class Catalog:
             return HBaseSink(self._endpoints.hbase, location, arguments, self._settings)
         if function in registry.STORERS:
             return folders.sink(function, location, arguments, self._settings)
-        options = parse_options(arguments, (*FORMAT_OPTIONS, "key", "resend"), "KafkaStorage")
+        options = parse_options(
+            arguments, (*FORMAT_OPTIONS, "key", "headers", "resend"), "KafkaStorage"
+        )
         if path := self._bound(location, options, folders.BIND_OPTIONS):
             return folders.bound(path, options)
-        resend = choice(options, "resend", ["false", "true"]) == "true"
-        from pigstream.connectors.kafka import sink
+        from pigstream.connectors.kafka import sink, writer
 
-        format = format_of(options, self._endpoints, location)
-        return sink.sink(self._endpoints, location, format, options.get("key"), resend)
+        to = self._destinations.setdefault(location, writer.Destination(self._cluster, location))
+        return sink.sink(to, format_of(options, self._endpoints, location), options)
+
+    def appended(self, source: Stream | Table) -> Sequence[Member]:
+        return self._metas.get(id(source), Meta()).fields
 
     def console(self, alias: str) -> Sink:
         return Console(alias)
@@ -109,6 +132,31 @@ class Catalog:
         for location in self._binds.keys() - self._bindable:
             message = f"--bind {location}: the script has no stream or Kafka STORE of that name"
             raise ScriptError(message, suggest(location, self._bindable))
+        for stream in self._patterns:
+            for topic in filter(stream.matches, self._destinations):
+                message = f"the job would read its own output: {stream.name} matches {topic}"
+                raise ScriptError(message, "narrow the pattern, or rename the topic")
+
+    @cached_property
+    def _cluster(self) -> "Cluster":
+        from pigstream.connectors.kafka.cluster import cluster_of
+
+        return cluster_of(self._endpoints)
+
+    def _topics(
+        self,
+        location: str,
+        options: Mapping[str, str],
+        schema: Sequence[Member],
+        interval: int | None,
+    ) -> Stream:
+        from pigstream.connectors.kafka import source
+
+        decoder = Decoder(options, schema, format_of(options, self._endpoints, location))
+        stream = source.stream(self._cluster, location, decoder, interval)
+        if location.startswith("^"):
+            self._patterns.append(stream)
+        return stream
 
     def _bound(self, location: str, options: dict[str, str], known: Sequence[str]) -> str | None:
         """The path that the location is bound to, if any. It updates `options` with the bind's."""

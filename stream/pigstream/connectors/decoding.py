@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import cast
@@ -10,6 +11,7 @@ import polars as pl
 
 from pigstream.connectors.files import lines
 from pigstream.connectors.formats import FORMAT_OPTIONS, FileFormat, Format, file_format_of
+from pigstream.connectors.meta import Meta
 from pigstream.functions.event_times import parse_time
 from pigstream.model.connectors import ERROR, OFFSET, RAW, TIME, Timing, Wanted
 from pigstream.model.errors import ScriptError, suggest
@@ -38,9 +40,10 @@ class Decoder:
         follows = choice(options, "follow", ["false", "true"]) == "true"
         if live and "follow" in options:
             raise ScriptError("follow= is only for files", "a topic is always followed")
-        if choice(options, "lost", ["fail", "skip"]) == "skip" and not follows:
-            raise ScriptError("lost= is only for files with follow=true")
+        if choice(options, "lost", ["fail", "skip"]) == "skip" and not (live or follows):
+            raise ScriptError("lost= is only for files with follow=true, and for topics")
         live = live or follows
+        self.meta = Meta()
         self._schema = schema
         self.format.check(schema)
         self._time = (
@@ -66,23 +69,41 @@ class Decoder:
         decode: Callable[[list[bytes], Sequence[Wanted]], pl.DataFrame] | None = None,
     ) -> pl.DataFrame:
         """The wanted columns, ERROR and RAW, and TIME if a field holds it."""
-        rows = (decode or cast(Format, self.format).decode)(records, self._with_time(wanted))
-        return self._finish(rows, lambda: pl.Series(RAW, records, pl.Binary))
+        rows = (decode or cast(Format, self.format).decode)(records, self._asked(wanted))
+        return self._with_meta(
+            self._finish(rows, lambda: pl.Series(RAW, records, pl.Binary)), wanted
+        )
 
     def read(self, file: Path, wanted: Sequence[Wanted], size: int) -> Iterator[pl.DataFrame]:
         """As `decode`, with each row's line as OFFSET. Lines are decoded `size` bytes at a time."""
         if isinstance(self.format, FileFormat):
-            for rows in self.format.read(file, self._schema, self._with_time(wanted)):
-                yield self._finish(rows.drop(RAW), partial(rows.get_column, RAW))
+            for rows in self.format.read(file, self._schema, self._asked(wanted)):
+                finished = self._finish(rows.drop(RAW), partial(rows.get_column, RAW))
+                yield self._with_meta(finished, wanted)
             return
         line = 1
         for block in lines.blocks(file, size):
             records = block.splitlines()
             numbers = pl.int_range(line, line := line + len(records)).alias(OFFSET)
-            yield self.decode(records, wanted).with_columns(numbers)
+            yield self._with_meta(self.decode(records, wanted).with_columns(numbers), wanted)
 
-    def _with_time(self, wanted: Sequence[Wanted]) -> Sequence[Wanted]:
-        return [*wanted, self._time] if self._time else wanted
+    def _asked(self, wanted: Sequence[Wanted]) -> Sequence[Wanted]:
+        """What the format is to find. That is at least one field, so that it makes rows."""
+        held = {member.name for member in self.meta.held}
+        names, first = [member.name for member in self._schema], self._schema[0]
+        asked = [
+            replace(field, position=names.index(field.name)) if field.meta else field
+            for field in wanted
+            if not field.meta or field.name in held
+        ]
+        asked = asked or [Wanted("unused", 0, first.name, first.type)]
+        return [*asked, self._time] if self._time else asked
+
+    def _with_meta(self, rows: pl.DataFrame, wanted: Sequence[Wanted]) -> pl.DataFrame:
+        held = {member.name for member in self.meta.held}
+        missing = [field for field in wanted if field.meta and field.name not in held]
+        values = [self.meta.in_files(field, rows.columns) for field in missing]
+        return rows.with_columns(values) if values else rows
 
     def _finish(self, rows: pl.DataFrame, raw: Callable[[], pl.Series]) -> pl.DataFrame:
         if self._time:

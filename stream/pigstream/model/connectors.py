@@ -38,6 +38,8 @@ class Wanted:
     type: Type
     watch: Watch | None = None
     """To be shown the cast from the field's text, so that its failures are counted."""
+    meta: bool = False
+    """It is one of `meta=`, and not in the record."""
 
 
 @dataclass(frozen=True)
@@ -117,18 +119,12 @@ class Stream(Protocol):
 
 
 @runtime_checkable
-class Changing(Protocol):
-    """A live stream whose partitions come and go as it is read.
-
-    Its `partitions` are just one. That has no rows, and stands for those yet to come.
-    """
+class Followed(Protocol):
+    """A live stream whose readers are told which partitions the job knew."""
 
     @property
     def may_lose(self) -> bool:
-        """Whether to go on when a partition is gone with rows that were not committed."""
-
-    def find(self, known: Mapping[str, str] | None) -> dict[str, Extent]:
-        """Its other partitions, given the identities of those seen before (None in a new job)."""
+        """Whether to go on when rows that were not committed are gone."""
 
     def follow(
         self,
@@ -138,7 +134,40 @@ class Changing(Protocol):
         stops: Mapping[str, int],
         now: Callable[[], int],
     ) -> Reader:
-        """In place of `open`. One reader gets all of the partitions."""
+        """In place of `open`."""
+
+
+@runtime_checkable
+class Log(Followed, Protocol):
+    """A broker's stream. Its partitions lose their oldest rows, and can be searched by time."""
+
+    @property
+    def start_time(self) -> int | None: ...
+
+    @property
+    def seeks_by_time(self) -> bool:
+        """Its rows' times are the ones that `offsets_at` goes by."""
+
+    def offsets_at(self, time: int, partitions: Collection[str]) -> dict[str, int]:
+        """Of each partition's first record at or after that time, if it has one."""
+
+    def named_by(self, partition: str) -> str | None:
+        """The part of the location that asks for this partition, whether or not it exists."""
+
+    def mirror(self, job: str, offsets: Mapping[str, int]) -> None:
+        """Let the broker's own tools see how far the job has read."""
+
+
+@runtime_checkable
+class Changing(Followed, Protocol):
+    """A live stream whose partitions come and go as it is read.
+
+    Its `partitions` are just one. That has no rows, and stands for those yet to come. One reader
+    gets all of the partitions.
+    """
+
+    def find(self, known: Mapping[str, str] | None) -> dict[str, Extent]:
+        """Its other partitions, given the identities of those seen before (None in a new job)."""
 
 
 class Table(Protocol):
@@ -179,6 +208,14 @@ class JobId:
         )
 
 
+class Refused(Exception):
+    """A sink will never take this chunk as it is, and has written none of it. The job rejects the
+    rows that have `reasons`, if any do, and a new writer is given the rest."""
+
+    def __init__(self, sink: str, number: int, reasons: pl.Series) -> None:
+        self.sink, self.number, self.reasons = sink, number, reasons
+
+
 class Writer(Protocol):
     """Publishes a sink's committed output: chunks numbered from 1, in order."""
 
@@ -187,7 +224,10 @@ class Writer(Protocol):
         certainly are, and those up to `committed` may be."""
 
     def publish(self, number: int, chunk: pl.DataFrame) -> None:
-        """Write a chunk so that readers, and a later `resume`, see all of it or none."""
+        """Write a chunk so that readers, and a later `resume`, see all of it or none.
+
+        It may raise Refused.
+        """
 
     def close(self, ended: bool) -> None:
         """`ended`: the input is over and all its output is published."""
@@ -237,6 +277,9 @@ class Connectors(Protocol):
     def source(
         self, location: str, function: str, arguments: Sequence[str], schema: Sequence[Member]
     ) -> Stream | Table: ...
+
+    def appended(self, source: Stream | Table) -> Sequence[Member]:
+        """The `meta=` fields of a source that this made."""
 
     def sink(self, location: str, function: str, arguments: Sequence[str]) -> Sink: ...
 

@@ -21,6 +21,7 @@ from pigstream.model.errors import located
 from pigstream.plan.nodes import Store
 from pigstream.runtime import checkpoint, ending, placement, positions, pulse
 from pigstream.runtime.clock import Clock, CountingClock
+from pigstream.runtime.mirror import Mirror
 from pigstream.runtime.patience import Patience
 from pigstream.runtime.positions import Extents, Positions
 from pigstream.runtime.program import Program
@@ -115,6 +116,8 @@ class Coordinator:
                 job.program, job.settings, self._lanes, self._checkpoint.next, job.busy
             )
             stack.callback(readers.close)
+            self._mirror = Mirror(job.name, positions.sources(self._plan), self._lanes)
+            stack.callback(self._mirror.close)
             repartitioned = threading.Event()
             if job.stops is None:
                 stack.enter_context(positions.watching(self._plan, self._extents, repartitioned))
@@ -229,6 +232,7 @@ class Coordinator:
         self._publisher.retire()
         self._journal.commit(self._checkpoint.as_progress())
         self._rejected.committed()
+        self._mirror.show(self._checkpoint.cursors)
         self._job.counts += self._counts
         self._job.failed_casts.add(self._spans.failed_casts.take())
         if self._counts["spans"]:

@@ -14,9 +14,10 @@ from pigstate.sqlite import SqliteStores
 from pigstate.store import Store
 from pigstream.connectors.files.sink import OWNER
 from pigstream.language.commands import Command
+from pigstream.model.connectors import Refused
+from pigstream.model.outages import Outage
 from pigstream.model.errors import Fault, JobError
 from pigstream.model.options import format_batch
-from pigstream.model.outages import Outage
 from pigstream.model.scratch import Scratch
 from pigstream.plan.nodes import StoreWindow
 from pigstream.runtime.checkpoint import Restart
@@ -24,18 +25,19 @@ from pigstream.runtime.coordinator import Coordinator, Job, Reassign
 from pigstream.runtime.grunt import files
 from pigstream.runtime.grunt.inspection import show
 from pigstream.runtime.once import run_once
-from pigstream.runtime.patience import GaveUp
+from pigstream.runtime.patience import GaveUp, Absence
 from pigstream.runtime.positions import sources
 from pigstream.runtime.program import Program
+from pigstream.runtime.refusals import reject_refused
 from pigstream.runtime.settings import Settings
 from pigstream.runtime.stores import HBASE, scheme_of, stores_at
 from pigstream.topology.rejects import describe_reject
 
 log = logging.getLogger("pigstream")
 
-LONGEST_OUTAGE_PAUSE = 15
 PAUSES_AFTER_FAULTS = (1, 5)
 """Seconds. One fault more than these, with no progress between, ends the process."""
+PAUSE_WHILE_AWAY = 2
 
 
 def run(program: Program, settings: Settings, stopping: threading.Event) -> Counter[str]:
@@ -90,7 +92,8 @@ def _spare_live_output(path: Path, *, live: bool) -> None:
 
 
 def _run_epochs(job: Job, store: Store) -> None:
-    faults = away = spans = 0
+    faults = spans = 0
+    absence = Absence()
     while True:
         try:
             journal = job.owned.successor() if job.owned else Journal(store)
@@ -100,16 +103,18 @@ def _run_epochs(job: Job, store: Store) -> None:
             return None
         except Reassign:
             job.restart = Restart("reassigned", "the partitions or their readers changed")
+        except Refused as refused:
+            job.restart = Restart("fault", f"{refused.sink} refused some output")
         except Fenced as reason:
             return log.info("stopping: %s", reason)
         except GaveUp as doing:
             return log.info("stopped while %s; the next run goes on from the last commit", doing)
-        except Outage as outage:
-            job.restart = Restart("fault", outage.message)
-            away = (away if job.counts["spans"] == spans else 0) + 1
-            spans = job.counts["spans"]
-            log.warning("%s", outage.message)
-            if job.stopping.wait(min(away, LONGEST_OUTAGE_PAUSE)):
+        except Outage as away:
+            if not job.owned:  # the address is more likely wrong
+                raise
+            job.restart = Restart("fault", away.message)
+            absence.goes_on(away)
+            if job.stopping.wait(PAUSE_WHILE_AWAY):
                 return None
         except (Fault, Unavailable) as error:
             fault = error if isinstance(error, Fault) else _store_away(error)
@@ -125,6 +130,9 @@ def _run_epochs(job: Job, store: Store) -> None:
 def _run_epoch(job: Job, journal: Journal) -> None:
     try:
         Coordinator(job, journal).run()
+    except Refused as refused:
+        reject_refused(job, journal.successor(), refused)
+        raise
     except JobError:
         # A deposed copy may trip over its successor's output before it next looks at the head.
         if job.owned is journal:

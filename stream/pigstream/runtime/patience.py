@@ -5,6 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
+from pigstream.model.outages import Outage
+
 log = logging.getLogger("pigstream")
 
 GRACE_SECONDS = 10
@@ -14,6 +16,23 @@ _FIRST_MENTION, _RAREST_MENTION = 5000, 600_000
 
 class GaveUp(Exception):
     """The grace ran out. The next run goes on from the last commit."""
+
+
+class Absence:
+    """Says that a server is away: at once, and then every minute."""
+
+    def __init__(self) -> None:
+        self._said_at: float | None = None
+
+    def goes_on(self, away: Outage) -> None:
+        if self._said_at is None or time.monotonic() - self._said_at > 60:
+            self._said_at = time.monotonic()
+            log.warning("%s; waiting until it is back", away.message)
+
+    def ended(self) -> None:
+        if self._said_at is not None:
+            self._said_at = None
+            log.info("the source is back")
 
 
 class Patience:

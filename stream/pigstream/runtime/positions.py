@@ -8,16 +8,21 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 import polars as pl
 from msgspec.structs import replace
 
 from pigstate.journal import Journal
-from pigstream.model.connectors import Changing, Extent, Stream
+from pigstream.model.connectors import Changing, Extent, Log, Stream
+from pigstream.model.outages import Outage
 from pigstream.model.errors import JobError, located
 from pigstream.plan.graph import Plan
+from pigstream.plan.nodes import Load
 from pigstream.runtime.checkpoint import Checkpoint
+from pigstream.runtime.gaps import Gaps
+from pigstream.runtime.patience import Absence
+from pigstream.runtime.starting import first_cursors
 from pigstream.topology.lanes import RUNS, Cursor, Lane
 from pigstream.topology.tasks import Report
 
@@ -25,7 +30,6 @@ log = logging.getLogger("pigstream")
 
 WATCH_SECONDS = 5
 _SERIES = "open"
-_START_AGAIN = "to read what is there now, start a new job with --name"
 
 Extents = list[dict[str, Extent]]
 """For each of a plan's streams."""
@@ -49,21 +53,29 @@ def watching(plan: Plan, known: Extents, changed: threading.Event) -> Iterator[N
     done = threading.Event()
 
     def watch() -> None:
+        absence = Absence()
         while not done.wait(WATCH_SECONDS):
-            for source, extents in zip(sources(plan), known, strict=True):
-                with suppress(JobError):
-                    found = source.partitions() if source.timing.live else {}
-                    if any(
-                        p not in extents or extents[p].identity != e.identity
-                        for p, e in found.items()
-                    ):
+            try:
+                for source, extents in zip(sources(plan), known, strict=True):
+                    found = source.partitions() if source.timing.live else extents
+                    if _identities(found) != _identities(extents):
                         changed.set()
+                absence.ended()
+            except Outage as away:
+                if not done.is_set():
+                    absence.goes_on(away)
+            except JobError:  # the next epoch meets it too, and says what it is
+                changed.set()
 
     threading.Thread(target=watch, daemon=True).start()
     try:
         yield
     finally:
         done.set()
+
+
+def _identities(extents: dict[str, Extent]) -> dict[str, str]:
+    return {name: extent.identity for name, extent in extents.items()}
 
 
 class Positions:
@@ -77,30 +89,50 @@ class Positions:
     ) -> None:
         """Live lanes are read no further than `stops`, if that is given."""
         self._journal, self._checkpoint = journal, checkpoint
-        self._runs = [pl.DataFrame(schema=RUNS), *map(journal.load, journal.blobs(_SERIES))]
-        self._stored = pl.concat(self._runs).partition_by("lane", as_dict=True)
+        runs = pl.concat([pl.DataFrame(schema=RUNS), *map(journal.load, journal.blobs(_SERIES))])
+        self._stored = runs.partition_by("lane", as_dict=True)
+        self._runs = [runs.clear()]
+        self._gaps = Gaps()
         self.lanes: dict[str, Lane] = {}
         self._finished: set[str] = set()  # files that are read, but not yet all committed
         self._left: set[str] = set()  # partitions that are gone, but not yet all committed
         loaded: Counter[str] = Counter()
         for number, source in enumerate(sources(plan)):
-            found = dict(extents[number])
+            load, found = plan.streams[number], dict(extents[number])
             loaded.update(found.keys())
             names = {p: p if loaded[p] == 1 else f"{p} ({loaded[p]})" for p in found}
-            with located(plan.streams[number].origin.place):
+            with located(load.origin.place):
                 if isinstance(source, Changing):
-                    self._join_changing(source, names, found)
+                    self._join_changing(load, names, found)
                 else:
-                    self._join(source, names, found)
+                    self._join(load, names, found)
+                if isinstance(source, Log):
+                    self._miss_gone(load, source, found)
                 for partition, name in names.items():
                     extent = found[partition]
+                    self._miss_deleted(load, name, extent)
                     stop = None if source.timing.live else extent.end
                     if stops is not None and source.timing.live:
                         stop = stops[number].setdefault(partition, extent).end
+                        stop = min(stop, extent.end) if isinstance(source, Log) else stop
                     self.lanes[name] = self._lane(name, partition, number, source, extent, stop)
         checkpoint.cursors = {name: replace(cursor) for name, cursor in checkpoint.cursors.items()}
-        if checkpoint.rows:
-            self._runs = self._runs[:1]
+        if not checkpoint.rows:
+            self._runs += self._stored.values()
+        if self._gaps.record(journal, checkpoint):
+            self._write_runs(pl.concat([runs.clear(), *self._stored.values()]))
+
+    def _miss_deleted(self, load: Load, name: str, extent: Extent) -> None:
+        cursor, runs = self._checkpoint.cursors[name], self._stored.get((name,), self._runs[0])
+        if (left := self._gaps.step_over(load, name, cursor, runs, extent)) is not runs:
+            self._stored[name,] = left
+
+    def _miss_gone(self, load: Load, source: Log, found: dict[str, Extent]) -> None:
+        """Their cursors stay, so that a topic that comes back is not read twice."""
+        for (name,), runs in list(self._stored.items()):
+            if runs.height and source.named_by(name) and name.partition(" ")[0] not in found:
+                self._gaps.allow(load, name, f"{name} is gone, with the rows of open batches in it")
+                self._stored[name,] = runs.clear()
 
     def _lane(
         self,
@@ -114,18 +146,16 @@ class Positions:
         cursor, live = self._checkpoint.cursors[name], source.timing.live
         runs = self._stored.get((name,), self._runs[0])
         start = runs["offset"][0] if runs.height and live else cursor.offset
-        _check(name, cursor, start, extent)
         stop = None if stop is None else max(cursor.offset, stop)
         if self._checkpoint.rows and runs.height:  # the open batch is simply cut again
             cursor.offset, cursor.row = start, 0 if live else runs["offset"][0]
         backlog = (extent.end - start) * extent.rows_per_offset
         return Lane(name, partition, number, source.timing, cursor, start, stop, runs, backlog)
 
-    def _join_changing(
-        self, source: Changing, names: dict[str, str], extents: dict[str, Extent]
-    ) -> None:
+    def _join_changing(self, load: Load, names: dict[str, str], extents: dict[str, Extent]) -> None:
         """As `_join`. It adds the partitions that the stream has now to `names` and `extents`."""
-        assert isinstance(source, Stream)
+        source = load.source
+        assert isinstance(source, Changing)
         cursors, (parent,) = self._checkpoint.cursors, names.values()
         known = {name: c.identity for name, c in cursors.items() if c.parent == parent}
         found = source.find(known if parent in cursors else None)
@@ -136,11 +166,11 @@ class Positions:
                 if not source.may_lose:
                     raise JobError(lost, "put it back, or add 'lost=skip' to go on without them")
                 log.warning("%s; going on without them", lost)
-                self._runs = [runs.filter(pl.col("lane") != name) for runs in self._runs]
+                del self._stored[name,]
             self._forget(name)
         names |= {name: name for name in found}
         extents |= found
-        self._join(source, names, extents)
+        self._join(load, names, extents)
         for name, extent in found.items():
             cursors[name].identity, cursors[name].parent = extent.identity, parent
 
@@ -150,27 +180,43 @@ class Positions:
         checkpoint.departed = max((time for time in times if time is not None), default=None)
         self.lanes.pop(name, None)
 
-    def _join(self, source: Stream, names: dict[str, str], extents: dict[str, Extent]) -> None:
+    def _join(self, load: Load, names: dict[str, str], extents: dict[str, Extent]) -> None:
         """Give a cursor to each lane that has none."""
-        cursors, next = self._checkpoint.cursors, self._checkpoint.next
-        new_source = not any(name in cursors for name in names.values())
+        source, cursors, next = load.source, self._checkpoint.cursors, self._checkpoint.next
+        assert isinstance(source, Stream)
+        if source.timing.live:
+            return self._join_live(load, names, extents)
         floors = [cursors[name].floor for name in names.values() if name in cursors]
         next_file = max([next or 0, *(floor + 1 for floor in floors if floor is not None)])
         for partition, name in names.items():
             if name in cursors:
                 continue
-            extent = extents[partition]
-            cursor = cursors[name] = Cursor(extent.identity, extent.first)
-            if self._checkpoint.rows and not source.timing.live:
+            cursor = cursors[name] = Cursor(extents[partition].identity, extents[partition].first)
+            if self._checkpoint.rows:
                 continue
-            if not source.timing.timed:
+            if source.timing.timed:
+                cursor.floor, cursor.archive = next, load.origin.alias
+            else:
                 cursor.floor, cursor.newest = next_file, next_file * self._checkpoint.interval
                 next_file += 1
-            elif not source.timing.live:
-                cursor.floor = next
-            elif new_source:
-                cursor.offset = extent.end if source.starts_at_end else extent.first
-                cursor.history = 0 if next is None else extent.end
+        return None
+
+    def _join_live(self, load: Load, names: dict[str, str], extents: dict[str, Extent]) -> None:
+        """A partition that is added to a source that the job knows is read from its start."""
+        source, cursors = load.source, self._checkpoint.cursors
+        named_by = source.named_by if isinstance(source, Log) else lambda _: ""
+        known = {named_by(partition) for partition, name in names.items() if name in cursors}
+        # Every topic that a pattern matched may have gone since.
+        gone = (name for name in cursors if name.partition(" ")[0] not in extents)
+        known.update(map(named_by, gone) if isinstance(source, Log) else ())
+        if new := {p: extent for p, extent in extents.items() if named_by(p) not in known}:
+            archive = [cursor for cursor in cursors.values() if cursor.archive == load.origin.alias]
+            for partition, cursor in first_cursors(load, new, self._checkpoint, archive).items():
+                cursors[names[partition]] = cursor
+            for cursor in archive:
+                cursor.archive = None
+        for partition, name in names.items():
+            cursors.setdefault(name, Cursor(extents[partition].identity, extents[partition].first))
 
     def observe(self, report: Report) -> None:
         self._runs += report.runs
@@ -206,6 +252,9 @@ class Positions:
             self._left.remove(name)
             self._forget(name)
         self._runs = [runs]
+        self._write_runs(runs)
+
+    def _write_runs(self, runs: pl.DataFrame) -> None:
         for blob in self._journal.blobs(_SERIES):
             self._journal.drop(blob)
         if runs.height:
@@ -217,12 +266,3 @@ class Positions:
         )
         runs = pl.concat(self._runs).sort("lane", maintain_order=True)
         return runs.filter(pl.any_horizontal(differs))
-
-
-def _check(name: str, cursor: Cursor, start: int, extent: Extent) -> None:
-    if cursor.identity != extent.identity or cursor.offset > extent.end:
-        message = f"{name} has been changed or replaced since this job read it"
-        raise JobError(message, _START_AGAIN)
-    if start < extent.first:
-        message = f"offsets {start} to {extent.first - 1} of {name} were deleted too soon"
-        raise JobError(message, _START_AGAIN)

@@ -65,7 +65,9 @@ class Publisher:
         self._chunks = {name: checkpoint.sinks.setdefault(name, Chunks()) for name in sinks}
         self._published = {name: chunks.published for name, chunks in self._chunks.items()}
         self._sent = dict(self._published)
-        self._inherited = [(name, blob) for name in sinks for blob in journal.blobs(_series(name))]
+        self._inherited = [
+            (name, blob) for name in sinks for blob in journal.blobs(series_of(name))
+        ]
         self._uncommitted: list[_Staged] = []
         self._rolls: dict[str, _Roll] = {}
         self._queue: queue.Queue[tuple[str, int, pl.DataFrame] | bool] = queue.Queue()
@@ -73,7 +75,7 @@ class Publisher:
         self._error: BaseException | None = None
         self._closing = False
         for name in checkpoint.sinks.keys() - sinks.keys():
-            if journal.blobs(_series(name)):
+            if journal.blobs(series_of(name)):
                 log.warning("committed output may be waiting for a STORE into %s", name)
         self._writers: dict[str, Writer] = {}
         self._open_rolling()
@@ -94,7 +96,7 @@ class Publisher:
         for start, stop in zip(starts, [*starts[1:], rows.height], strict=True):
             self._chunks[name].staged += 1
             number, chunk = self._chunks[name].staged, rows[start:stop]
-            blob = self._journal.add(_series(name), number, number, chunk)
+            blob = self._journal.add(series_of(name), number, number, chunk)
             held = chunk if not sink and len(self._uncommitted) < _QUEUED_CHUNKS else None
             size = int(sizes[start:stop].sum())
             self._uncommitted.append(_Staged(name, blob, rows.schema, size, held))
@@ -105,7 +107,7 @@ class Publisher:
         for name, chunks in self._chunks.items():
             if (published := self._published[name]) > chunks.published:
                 chunks.published = published
-                for blob in self._journal.blobs(_series(name)):
+                for blob in self._journal.blobs(series_of(name)):
                     if blob.last <= published:
                         self._journal.drop(blob)
 
@@ -222,5 +224,5 @@ class Publisher:
         self._published[name] = max(published, self._published[name])
 
 
-def _series(sink: str) -> str:
+def series_of(sink: str) -> str:
     return f"output/{sink}"

@@ -25,16 +25,19 @@ class Cursor(msgspec.Struct, omit_defaults=True):
     offset: int
     """Rows from here on have no batch yet."""
     newest: int | None = None
+    """For bounded input, the earliest time in its newest batch."""
     history: int = 0
     """Rows before this offset predate the lane's joining the job, so may predate its batches."""
     floor: int | None = None
-    """For bounded input: the oldest batch that was open when the file was first seen."""
+    """The oldest batch that was open when a file, or a lane with `history`, was first seen."""
     row: int = 0
     """For bounded input that is cut by count: rows before this one have their batches."""
     counted: int = 0
     """Rows before this one are in the job's totals, however often they are read again."""
     parent: str | None = None
     """For a partition that comes and goes: the lane that stands for its stream."""
+    archive: str | None = None
+    """For a bounded file with times: its LOAD's alias, until a live source takes that over."""
 
 
 @dataclass(frozen=True)
@@ -145,13 +148,23 @@ class Placer:
         placed = Placed(stamped.times // self.interval, stamped.late, np.zeros_like(stamped.late))
         if not len(placed.batches):
             return placed
+        past = self._leave_to_the_past(offsets, times, placed.batches)
         if floor is not None and placed.batches.min() < floor:
-            missed = (placed.batches < floor) & (
-                offsets[: len(placed.batches)] >= self.lane.cursor.history
-            )
+            missed = (placed.batches < floor) & ~past
             placed.batches[missed], placed.missed = floor, missed
         placed.runs = self._runs(offsets, placed.batches, placed.late & timing.reject_late)
         return placed
+
+    def _leave_to_the_past(self, offsets: Ints, times: Ints, batches: Ints) -> Flags:
+        """An old row whose own batch was committed before the lane joined stays in that batch,
+        however late it came. So the job skips it, and one from an archive does not count twice."""
+        cursor, count = self.lane.cursor, len(batches)
+        if cursor.floor is None or offsets[0] >= cursor.history:
+            return np.zeros(count, bool)
+        own = np.where(times[:count] == NO_TIME, batches, times[:count] // self.interval)
+        past: Flags = (offsets[:count] < cursor.history) & (own < cursor.floor)
+        batches[past] = own[past]
+        return past
 
     def _runs(self, offsets: Ints, batches: Ints, rejected: Flags) -> pl.DataFrame:
         starts = run_starts(batches * 2 + rejected)
@@ -173,5 +186,9 @@ class Placer:
             placed.missed = batches < floor
             np.maximum(batches, floor, out=batches)
         if len(batches) and (last := int(batches.max())) != NO_TIME:
-            self.newest = max(last * self.interval, NO_TIME if self.newest is None else self.newest)
+            first = max(int(times[batches == last].min()), last * self.interval)
+            if self.newest is None or self.newest // self.interval < last:
+                self.newest = first
+            elif self.newest // self.interval == last:
+                self.newest = min(self.newest, first)
         return placed

@@ -11,7 +11,7 @@ import polars as pl
 from pigstate import BATCH, batches
 from pigstream.functions.failed_casts import FailedCast
 from pigstream.functions.nested import pack
-from pigstream.model.connectors import ERROR, OFFSET, PARTITION, TIME, Changing, Chunk, Stream
+from pigstream.model.connectors import ERROR, OFFSET, PARTITION, TIME, Chunk, Followed, Stream
 from pigstream.model.errors import located
 from pigstream.operators.scope import Scope
 from pigstream.plan.nodes import ARRIVAL
@@ -106,7 +106,7 @@ class ReadTask:
         starts = dict(self._positions)
         stops = {lane.partition: lane.stop for lane in lanes if lane.stop is not None}
         assert isinstance(source, Stream)
-        if isinstance(source, Changing):
+        if isinstance(source, Followed):
             identities = {lane.partition: lane.cursor.identity for lane in lanes}
             self._reader = source.follow(wanted, identities, starts, stops, now)
         else:

@@ -10,9 +10,9 @@ from typing import Any
 import polars as pl
 from confluent_kafka import TopicPartition
 
-from pigstream.connectors.formats import format_of
+from pigstream.connectors.kafka.cluster import cluster_of
 from pigstream.connectors.kafka.markers import send_marker
-from pigstream.connectors.kafka.sink import sink
+from pigstream.connectors.kafka.writer import Destination
 from pigstream.model.connectors import JobId
 from pigstream.model.endpoints import Endpoints
 from pigstream.model.errors import JobError
@@ -31,7 +31,8 @@ def copy(
     frames_after: Callable[[int], Iterable[pl.DataFrame]],
 ) -> int:
     """Returns how many were new to the topic. `count` gives how many the job has ever had."""
-    target, copied = sink(endpoints, topic, format_of({"format": "raw"}), None, False), 0
+    target, copied = Destination(cluster_of(endpoints), topic), 0
+    target.cluster.connect()
     copier = JobId(f"{job.name}/rejects/{job.instance}", job.instance)
     with (
         target.cluster.doing(f"write to the topic {topic}"),

@@ -157,5 +157,8 @@ class _WithPython:
         sink = PythonSink(found.given(arguments), location)
         return self._sinks.setdefault((location, function, *arguments), sink)
 
+    def appended(self, source: Stream | Table) -> Sequence[Member]:
+        return self._fallback.appended(source)
+
     def console(self, alias: str) -> Sink:
         return self._fallback.console(alias)

@@ -195,7 +195,8 @@ class Binder:
                 relation = context.relation(syntax)
                 return context.kept(relation.node, relation)
             case s.Load() if syntax in self._sources:
-                return sources.bind_load(context, syntax, self._sources[syntax])
+                source = self._sources[syntax]
+                return sources.bind_load(context, syntax, source, self._connectors.appended(source))
             case s.Load() if use := state_use(context.functions.defined(syntax.using)):
                 return self._states.load(context, syntax, use)
         return bind_operator(context, syntax)

@@ -28,21 +28,27 @@ def find_source(connectors: Connectors, syntax: s.Load, using: s.Using) -> Strea
         return connectors.source(syntax.location, using.function, using.arguments, _members(syntax))
 
 
-def bind_load(context: Context, syntax: s.Load, source: Stream | Table) -> Relation:
+def bind_load(
+    context: Context, syntax: s.Load, source: Stream | Table, appended: Sequence[Member]
+) -> Relation:
     with located(syntax.using.place):
         own = source.schema() if isinstance(source, Described) else None
     fields = [Field(member.name, member.type) for member in own or _members(syntax)]
     checks = [None if own else checked_cast(Atom.VARIANT, f.type, context.settings) for f in fields]
     read = [Field(f.name, Atom.VARIANT) if c else f for f, c in zip(fields, checks, strict=True)]
     outputs = tuple((f, Wanted(f.column, i, f.name, f.type)) for i, f in enumerate(read))
+    metas = [Field(member.name, member.type) for member in appended]
+    outputs += tuple((f, Wanted(f.column, None, f.name, f.type, meta=True)) for f in metas)
     steps = Steps(context, Load(context.origin, (), source, outputs))
     for i, check in enumerate(checks):
         if check:
             (cast,) = steps.fields_for([steps.apply(check, [e.column(read[i])], ALWAYS)])
             fields[i] = cast.named(read[i].name)
     loaded = context.made(steps.node, fields)
-    with located(syntax.using.place):
-        return _as_declared(context, syntax, loaded) if own and syntax.declared else loaded
+    if own and syntax.declared:
+        with located(syntax.using.place):
+            loaded = _as_declared(context, syntax, loaded)
+    return context.made(loaded.node, [*loaded.schema, *metas]) if metas else loaded
 
 
 def _as_declared(context: Context, syntax: s.Load, loaded: Relation) -> Relation:
