@@ -6,7 +6,6 @@ import socket
 import subprocess
 import threading
 
-
 import pytest
 
 from pigstream import PigstreamError
@@ -205,7 +204,7 @@ def test_one_job_waits_for_a_dead_broker_and_another_can_be_stopped(job, broker)
     with broker.server.killed():
         stopped.send_signal(signal.SIGTERM)
         assert stopped.wait(15) == 0
-        eventually(lambda: "waiting until it is back" in waiting.log.read_text())
+        eventually(lambda: "goes on once it is back" in waiting.log.read_text())
     eventually(lambda: broker.partitions(job.source) == 2)
     job.send((now(), "c"))
     expected = ["a", *"b" * 100, "c"]
@@ -228,4 +227,4 @@ def test_a_job_that_has_started_outlasts_any_number_of_absences(job, monkeypatch
     job.send((OLD, "a"))
     job.catch_up()
     assert job.texts() == ["a"]
-    assert caplog.text.count("waiting until it is back") == 1
+    assert caplog.text.count("goes on once it is back") == 1

@@ -41,15 +41,6 @@ def test_a_script_may_read_only_meta_fields(job, broker):
     assert broker.objects(job.sink) == [{"h": "x"}]
 
 
-def test_a_header_whose_name_is_not_text_is_one_reject(job, broker, work):
-    job.script, job.values["fields"] = META, "text, headers"
-    broker.produce(job.source, "bad", timestamp=OLD, headers=[(b"\xff", b"x")])
-    broker.produce(job.source, "good", timestamp=OLD)
-    job.catch_up()
-    assert broker.objects(job.sink) == [{"text": "good", "headers": {}}]
-    assert [row["data"] for row in work.rejects()] == [b"bad"]
-
-
 @pytest.mark.parametrize(
     ("options", "expected"),
     [

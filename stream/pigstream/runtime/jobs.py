@@ -15,9 +15,9 @@ from pigstate.store import Store
 from pigstream.connectors.files.sink import OWNER
 from pigstream.language.commands import Command
 from pigstream.model.connectors import Refused
-from pigstream.model.outages import Outage
 from pigstream.model.errors import Fault, JobError
 from pigstream.model.options import format_batch
+from pigstream.model.outages import Outage
 from pigstream.model.scratch import Scratch
 from pigstream.plan.nodes import StoreWindow
 from pigstream.runtime.checkpoint import Restart
@@ -25,7 +25,7 @@ from pigstream.runtime.coordinator import Coordinator, Job, Reassign
 from pigstream.runtime.grunt import files
 from pigstream.runtime.grunt.inspection import show
 from pigstream.runtime.once import run_once
-from pigstream.runtime.patience import GaveUp, Absence
+from pigstream.runtime.patience import Absence, GaveUp
 from pigstream.runtime.positions import sources
 from pigstream.runtime.program import Program
 from pigstream.runtime.refusals import reject_refused

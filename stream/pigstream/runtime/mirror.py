@@ -5,8 +5,8 @@ import threading
 from collections.abc import Iterable, Mapping, Sequence
 
 from pigstream.model.connectors import Log, Stream
-from pigstream.model.outages import Outage
 from pigstream.model.errors import JobError
+from pigstream.model.outages import Outage
 from pigstream.topology.lanes import Cursor, Lane
 
 log = logging.getLogger("pigstream")

@@ -27,7 +27,7 @@ class Absence:
     def goes_on(self, away: Outage) -> None:
         if self._said_at is None or time.monotonic() - self._said_at > 60:
             self._said_at = time.monotonic()
-            log.warning("%s; waiting until it is back", away.message)
+            log.warning("%s; the job goes on once it is back", away.message)
 
     def ended(self) -> None:
         if self._said_at is not None:

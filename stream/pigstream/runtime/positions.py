@@ -15,8 +15,8 @@ from msgspec.structs import replace
 
 from pigstate.journal import Journal
 from pigstream.model.connectors import Changing, Extent, Log, Stream
-from pigstream.model.outages import Outage
 from pigstream.model.errors import JobError, located
+from pigstream.model.outages import Outage
 from pigstream.plan.graph import Plan
 from pigstream.plan.nodes import Load
 from pigstream.runtime.checkpoint import Checkpoint

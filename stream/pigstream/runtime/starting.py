@@ -7,8 +7,8 @@ from contextlib import closing
 import polars as pl
 
 from pigstream.model.connectors import PARTITION, TIME, Extent, Log, Stream
-from pigstream.model.outages import Outage
 from pigstream.model.errors import JobError
+from pigstream.model.outages import Outage
 from pigstream.plan.nodes import Load
 from pigstream.runtime.checkpoint import Checkpoint
 from pigstream.runtime.clock import spell_time

@@ -20,9 +20,9 @@ from confluent_kafka.admin import AdminClient, OffsetSpec  # type: ignore[attr-d
 
 from pigstream.connectors.kafka import settings
 from pigstream.model.connectors import Extent
-from pigstream.model.outages import Outage
 from pigstream.model.endpoints import Endpoints
 from pigstream.model.errors import Fault, JobError, ScriptError, closest
+from pigstream.model.outages import Outage
 
 TIMEOUT = 8.0
 """Seconds that a question to the cluster may take."""

@@ -47,7 +47,9 @@ class Destination:
         with self.cluster.doing(f"write to the topic {self.topic}"):
             yield
 
-    def producer(self, on_delivery: Callable[..., object] | None = None, **more: object) -> Producer:
+    def producer(
+        self, on_delivery: Callable[..., object] | None = None, **more: object
+    ) -> Producer:
         """Asking after the topic creates it, if the broker creates topics on first use."""
         reports = {"on_delivery": on_delivery} if on_delivery else {}
         producer = Producer(self.cluster.settings(**more) | self.limits.for_producer() | reports)
