@@ -1,5 +1,6 @@
 """What a LOAD reads from a real broker, where it starts, and what it does about gaps."""
 
+import asyncio
 import signal
 import uuid
 
@@ -39,6 +40,29 @@ def test_a_script_may_read_only_meta_fields(job, broker):
     broker.produce(job.source, "a", timestamp=OLD, headers={"h": "x"})
     job.catch_up()
     assert broker.objects(job.sink) == [{"h": "x"}]
+
+
+def test_a_header_whose_name_is_not_text_is_one_reject(job, broker, work):
+    aiokafka = pytest.importorskip("aiokafka.record.default_records")  # librdkafka writes none
+    from aiokafka import AIOKafkaProducer
+
+    class Name(str):
+        def encode(self, *_):
+            return b"\xff"
+
+    async def send():
+        async with AIOKafkaProducer(bootstrap_servers=broker.address) as producer:
+            batch = producer.create_batch()
+            batch._builder = aiokafka._DefaultRecordBatchBuilderPy(2, 0, 0, -1, -1, -1, 1000)
+            batch.append(timestamp=OLD, key=None, value=b"bad", headers=[(Name("x"), b"")])
+            await (await producer.send_batch(batch, job.source, partition=0))
+
+    asyncio.run(send())
+    job.script, job.values["fields"] = META, "text, headers"
+    job.send((OLD, "good"))
+    job.catch_up()
+    assert broker.objects(job.sink) == [{"text": "good", "headers": {}}]
+    assert [row["data"] for row in work.rejects()] == [b"bad"]
 
 
 @pytest.mark.parametrize(
