@@ -54,8 +54,8 @@ class FolderWorld(World):
 def live(work, monkeypatch):
     worlds = []
 
-    def make(storer, load=LIVE):
-        script = f"{load} STORE a INTO 'out' USING {storer};"
+    def make(storer, load=LIVE, into="out"):
+        script = f"{load} STORE a INTO '{into}' USING {storer};"
         worlds.append(FolderWorld(work.folder, monkeypatch, script, "in0", 1000))
         if worlds[:-1]:
             worlds[-1].logs, worlds[-1].clock.time = worlds[0].logs, worlds[-2].clock.time
@@ -366,3 +366,21 @@ def test_what_a_killed_script_without_a_stream_left_goes_with_the_next(work):
         process.wait()
     work.run("STORE (LOAD 'in') INTO 'out';")
     assert not list(Path().glob(".*"))
+
+
+def test_rows_of_a_store_that_was_edited_out_wait_for_its_return(work, live, caplog):
+    world = live("PigStorage").start()
+    trickle(world, 1)
+    world.after(3)
+    world.kill()
+    live("PigStorage", into="elsewhere").run(Until.CAUGHT_UP)
+    assert f"waiting for a STORE into file:{work.folder}/out" in caplog.text
+    live("PigStorage").run(Until.CAUGHT_UP)
+    assert numbers() == [0] and not parts("elsewhere")
+
+
+def test_a_key_of_multi_storage_cannot_take_a_name_of_ours(work):
+    work.write("in", [(".pigstream", 1), ("_SUCCESS", 2), (".pigstream-other-9", 3)])
+    for _ in range(2):
+        work.run(f"{FILES} STORE a INTO 'out' USING MultiStorage('out', '0');", name="job")
+    assert numbers() == [1, 2, 3] and Path("out/_SUCCESS").is_file()
