@@ -337,17 +337,39 @@ def test_a_blocked_folder_stops_intake_with_one_roll_in_memory(live, monkeypatch
     assert written[0] <= 200 and numbers() == list(range(2000))
 
 
-def test_a_file_that_is_in_the_way_is_not_replaced(work):
+def test_a_file_that_is_in_the_way_is_not_replaced(work, live):
+    world = live("PigStorage").start()
+    trickle(world, 1)
+    world.after(3)
+    world.kill()
+    work.write("out/part-0000000001", [("theirs", -1)])
+    with pytest.raises(JobError, match="will not replace"):
+        world.run(Until.CAUGHT_UP)
+    os.rename("out/part-0000000001", "out/part-theirs")
+    world.run(Until.CAUGHT_UP)
+    assert numbers() == [-1, 0]
+
+
+def test_a_state_whose_copy_has_written_since_is_refused(work, monkeypatch):
+    """Each has one more chunk than they share, and the two chunks differ."""
+
+    def killed(*_):
+        raise Killed
+
     script = f"{FILES} STORE a INTO 'out';"
     work.write("in/1", [("a", 1)])
     work.run(script, name="job")
-    work.write("out/part-0000000002", [("theirs", 0)])
+    shutil.copytree(".pigstream", "copy")
     work.write("in/2", [("a", 2)])
-    with pytest.raises(JobError, match="will not replace"):
+    work.write("in/3", [("a", 3)])
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(rolls.FolderWriter, "publish", killed)
         work.run(script, name="job")
-    os.rename("out/part-0000000002", "out/part-theirs")
-    work.run(script, name="job")
-    assert numbers() == [0, 1, 2]
+    os.remove("in/3")
+    work.run(script, name="job", state="copy")
+    work.write("in/3", [("a", 3)])
+    with pytest.raises(JobError, match="newer output"):
+        work.run(script, name="job")
 
 
 def test_what_a_killed_script_without_a_stream_left_goes_with_the_next(work):

@@ -253,7 +253,7 @@ class Sink(Protocol):
 @runtime_checkable
 class Rolling(Protocol):
     """A sink that would rather write seldom. Its writer gets many chunks as one, with the number
-    of the last. It is opened before the job checks that it is still the newest copy."""
+    of the last; numbers may jump. It is opened before the job checks that it is the newest copy."""
 
     @property
     def roll_size(self) -> int:

@@ -92,6 +92,9 @@ class Publisher:
         weights = sizes / CHUNK_BYTES + 1 / CHUNK_ROWS
         if sink := self._rolling.get(name):  # so that a roll ends near its size
             weights = np.maximum(weights, sizes * 4 / sink.roll_size)
+            # Two copies of one state must not give the same number to different rows.
+            if self._journal.epoch > 1:
+                self._chunks[name].staged = max(self._chunks[name].staged, self._now())
         starts = run_starts(np.cumsum(weights).astype(np.int64)).tolist()
         for start, stop in zip(starts, [*starts[1:], rows.height], strict=True):
             self._chunks[name].staged += 1
@@ -114,8 +117,8 @@ class Publisher:
     def release(self) -> None:
         """Everything staged is committed. This waits while too much awaits publication."""
         if inherited := self._inherited:
-            self._inherited = []
             self._wait(self._resumed.is_set)
+            self._inherited = []
             for name, blob in inherited:
                 if blob.last > self._published[name]:
                     rows = self._journal.load(blob)
@@ -218,7 +221,8 @@ class Publisher:
 
     def _resume(self, name: str, writer: Writer, committed: int) -> None:
         published = writer.resume(self._published[name], committed)
-        if published > committed:
+        waiting = {blob.last for sink, blob in self._inherited if sink == name}
+        if published > self._published[name] and published not in waiting:
             hint = "the state may be an old copy: use the newest, or write somewhere else"
             raise JobError(f"{name} holds newer output of this job than its state knows of", hint)
         self._published[name] = max(published, self._published[name])
