@@ -61,8 +61,6 @@ def state_of(store):
     commit, series = Commit(store, store.head()), defaultdict(list)
     for blob in commit.blobs():
         series[blob["series"]].append(blob)
-    named = {*commit.manifests, *(blob["name"] for blobs in series.values() for blob in blobs)}
-    require(store.names() == named, f"blobs are left over or lost: {store.names() ^ named}")
 
     def rows(prefix, last=None):
         found = commit.rows(b for name in series if name.startswith(prefix) for b in series[name])
@@ -127,6 +125,12 @@ def compare(found, expected):
             f"and {extra.total()} repeated or wrong, such as {list(extra)[:3]}",
         )
     return sum(map(len, expected.values()))
+
+
+def check_blobs(store):
+    commit = Commit(store, store.head())
+    named = {*commit.manifests, *(blob["name"] for blob in commit.blobs())}
+    require(store.names() == named, f"blobs are left over or lost: {store.names() ^ named}")
 
 
 def check_restarts(store, least, most, causes):

@@ -103,7 +103,8 @@ def _wrap(owner, method, step_of, lock=None):
         _reach(f"before {step}")
         with lock or nullcontext():
             result = real(*arguments, **named)
-        _reach(f"after {step}")
+        if result is not False:  # a swap that was refused
+            _reach(f"after {step}")
         return result
 
     setattr(owner, method, wrapped)

@@ -145,6 +145,7 @@ class Subject(ExitStack):
         require(self.watch.read == self.feed.rows, "some of the input was never read")
         expected = checker.state_of(stored.InSqlite(folder, name))
         rows = checker.compare(checker.state_of(self.store), expected)
+        checker.check_blobs(self.store)
         finish("--drain")
         expected = checker.output_of(self.broker.messages, name, folder)
         found = checker.output_of(self.broker.messages, self.name, self.folder / "output")
