@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from tests.faults.stored import Commit, Gone
+from tests.faults.stored import Commit, Gone, head_in
 
 RANGE, GAP = 9, 3
 """In batches: how far back job.pig's window `recent` and its sessions surely reach."""
@@ -33,13 +33,14 @@ class Watch:
     def look(self):
         with suppress(Gone):
             if (cell := self._store.head()) and cell != self._cell:
+                was, self.epoch = self.epoch, head_in(cell)["epoch"]
+                require(self.epoch >= was, f"the head went back from epoch {was} to {self.epoch}")
                 commit = Commit(self._store, cell)
-                self._check(commit.head["epoch"], commit.progress, commit.open_runs())
+                self._check(commit.progress, commit.open_runs())
                 self._cell, self.commits = cell, self.commits + 1
 
-    def _check(self, epoch, progress, runs):
+    def _check(self, progress, runs):
         batch, read = progress["next"] or 0, 0
-        require(epoch >= self.epoch, f"the head went back from epoch {self.epoch} to {epoch}")
         require(batch >= self.next, f"the job went back from batch {self.next} to {batch}")
         for lane, cursor in progress["cursors"].items():
             placed = cursor["offset"]
@@ -52,7 +53,7 @@ class Watch:
             self._offsets[lane], read = (done, placed), read + placed
         counted = progress["totals"].get("read", 0)
         require(counted == read, f"{counted} rows are counted for {read} offsets")
-        self.epoch, self.next, self.read = epoch, batch, read
+        self.next, self.read = batch, read
 
 
 def state_of(store):

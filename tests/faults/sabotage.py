@@ -29,7 +29,13 @@ def no_fencing():
     from pigstate.sqlite import SqliteStore
 
     swap = SqliteStore.swap
-    SqliteStore.swap = lambda store, expected, new: swap(store, store.head(), new)
+
+    def regardless(store, expected, new):
+        while not swap(store, store.head(), new):
+            pass
+        return True
+
+    SqliteStore.swap = regardless
     Journal.check_owner = lambda journal: None
 
 

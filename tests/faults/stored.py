@@ -65,7 +65,7 @@ class InHBase:
 
 class Commit:
     def __init__(self, store, cell):
-        self._store, self.head = store, json.loads(_body(cell))
+        self._store, self.head = store, head_in(cell)
         if not (newest := self.head["manifest"]):
             raise Gone("the first manifest")
         last = json.loads(self._read(newest))
@@ -92,6 +92,10 @@ class Commit:
         if (data := self._store.blob(name)) is None:
             raise Gone(name)
         return _body(data)
+
+
+def head_in(cell):
+    return json.loads(_body(cell))
 
 
 def _body(data):
