@@ -72,7 +72,7 @@ def test_a_damaged_export_leaves_no_job_behind(work, state, monkeypatch):
     feed(work, "first", 1, 2)
     export_job("job", FILE, "first")
     for damage, message in {
-        "DELETE FROM blobs WHERE name LIKE '%rejects%'": "rejects/0-0 is missing",
+        "DELETE FROM blobs WHERE name LIKE '%rejects%'": "rejects/1-1 is missing",
         "UPDATE blobs SET data = data || 'x' WHERE name LIKE '%rejects%'": "fails its checksum",
         "UPDATE head SET data = 7": "the head fails its checksum",
         "DROP TABLE blobs": "no such table",

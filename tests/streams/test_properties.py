@@ -115,14 +115,15 @@ def test_tiny_limits_on_memory_change_nothing(work, name, monkeypatch):
         "pigstream.connectors.files.stream.BLOCK_BYTES": 70,
         "pigstream.runtime.publisher.CHUNK_ROWS": 5,
         "pigstream.runtime.schedule.SPAN_ROWS": 40,
-        "pigstream.runtime.spans.SPILLED_BYTES": 600,
+        "pigstream.runtime.spans.PIECE_BYTES": 100,
+        "pigstream.topology.inbox.PIECE_BYTES": 100,
         "pigstream.topology.inbox._MOST_PIECES": 1,
         "pigstream.topology.state.kept.MOVED_ROWS": 2,
         "pigstream.topology.tasks.LARGE_BATCH_ROWS": 1,
     }.items():
         monkeypatch.setattr(setting, value)
     case, scenario = CASES[name], Scenario(work, f"limits{name}")
-    assert scenario.run(case.script) == scenario.expected(case.reference)
+    assert scenario.run(case.script, buffer=600) == scenario.expected(case.reference)
 
 
 class Crash(BaseException):

@@ -56,8 +56,9 @@ def test_the_share_is_of_the_rows_of_all_reading_processes(work):
         work.write(f"in/{name}", b"\xff\n" * 60)
     with pytest.raises(PigstreamError, match="100 of the last 100 rows"):
         work.run(COPY, name="job", processes=2)
-    assert work.rejects() == []
-    assert work.run(COPY, name="job", processes=2, max_rejects=1)["rejected"] == 120
+    assert len(work.rejects()) in (0, 60)  # the first file may have been committed
+    work.run(COPY, name="job", processes=2, max_rejects=1)
+    assert len(work.rejects()) == 120
 
 
 def test_the_share_is_of_all_the_steps_that_rows_go_through(work):

@@ -128,7 +128,7 @@ def test_windows_that_were_open_at_a_kill_close_once_without_their_keys(world):
 
 def test_skewed_partitions_give_the_batch_answer_in_bounded_memory(world, monkeypatch):
     """A day in which one partition has 100 times the rows, so the other races ahead in time."""
-    monkeypatch.setattr(spans, "CROWDED_BYTES", 500)
+    monkeypatch.setattr(spans.Spans, "crowded", property(lambda self: self._size() > 500))
     job = world("SET batch.interval '1m';" + COPY.format(""), "a0 a1", now=2 * DAY)
     rows = {"a0": [n * 0.54 for n in range(160_000)], "a1": [n * 54 for n in range(1600)]}
     for partition, times in rows.items():
