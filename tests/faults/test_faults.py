@@ -35,10 +35,10 @@ def test_a_seeded_slice(hbase, tmp_path):
 def test_offsets_follow_on_and_each_replay_has_its_cause(broker, tmp_path, in_flight):
     kills = ["before head", "after head", "after transaction.commit", "before file.rename"]
     with Subject(broker, None, tmp_path / "job", 1, in_flight) as job:
-        cards = [(faults.pause, "before transactions.init"), *((faults.kill, s) for s in kills)]
+        cards = [(faults.pause, "before head"), *((faults.kill, s) for s in kills)]
         assert len(inject(job, *cards)) == 6
         _, causes = job.verify()
-    del causes["fault"]  # the old copy, once woken, may have fenced the new one's producer
+    del causes["fault"]  # a busy machine may add some
     assert causes == {"takeover": 1, "crash": 5, "stopped": 1}
 
 
