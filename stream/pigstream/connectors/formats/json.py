@@ -16,6 +16,7 @@ from pigstream.connectors.formats import json_checks
 from pigstream.connectors.formats.names import require_names
 from pigstream.connectors.formats.spellings import Spellings
 from pigstream.connectors.formats.text import each_parsed, reasons, unless_text, with_blanks
+from pigstream.functions.casts import times
 from pigstream.functions.casts.from_python import to_column
 from pigstream.functions.casts.loaded import column_of
 from pigstream.functions.casts.printing import enclose, to_text
@@ -73,8 +74,14 @@ class Json:
 
     def _column(self, values: list[Any], field: Wanted) -> tuple[pl.Series, pl.Series | None]:
         """Values of another JSON type than the field's are slow to convert, so they go apart."""
-        if field.column == TIME and set(map(type, values)) <= {int, NoneType}:
-            return column_of(values, replace(field, type=Atom.LONG)).cast(pl.String), None
+        is_time = field.column == TIME or field.type is Atom.DATETIME
+        if is_time and set(map(type, values)) <= {int, NoneType}:
+            numbers = column_of(values, replace(field, type=Atom.LONG))
+            if field.column == TIME:
+                return numbers.cast(pl.String), None
+            moments = numbers.to_frame().select(times.in_zone(pl.first())).to_series()
+            if moments.null_count() == numbers.null_count():  # or those beyond must be counted
+                return moments, None
         usual = None if field.column == TIME else _USUAL.get(field.type)
         if usual is None or (kinds := set(map(type, values))).isdisjoint(usual):
             return self._converted(values, field)
