@@ -10,6 +10,7 @@ import pytest
 
 from pigstream import PigstreamError
 from pigstream.api import compile_script
+from pigstream.api.status import status
 from pigstream.connectors.kafka.writer import KafkaWriter
 from pigstream.model.outages import Outage
 from tests.support.broker import eventually
@@ -94,7 +95,7 @@ def test_scram_reaches_every_process_and_its_password_reaches_nothing(
         ("client", {"ssl_key_location": None, "ssl_certificate_location": None}, "agree on TLS"),
         ("client", {"ssl_key_password": f"{KEY_PASSWORD}!"}, "refuses its settings"),
         ("plain", {"sasl_pasword": PASSWORD}, 'property: "sasl.pasword"'),
-        ("plain", {"logger": PASSWORD}, "refuses its settings"),
+        ("plain", {"logger": PASSWORD}, "takes a Python object"),
         pytest.param(
             "plain", {"security_protocol": None}, "set security.protocol", marks=pytest.mark.slow
         ),
@@ -193,25 +194,40 @@ def test_a_script_cannot_hold_a_password_and_the_error_does_not_repeat_it(work, 
 
 
 @pytest.mark.slow
-def test_one_job_waits_for_a_dead_broker_and_another_can_be_stopped(job, broker):
-
+def test_jobs_wait_for_a_dead_broker_or_can_be_stopped_and_stay_exact(job, broker, work):
+    """Both follow a file, so one has output to publish while the broker is dead."""
+    job.script += """
+        f = LOAD 'lines' USING FileStream('follow=true') AS (text:chararray);
+        STORE f INTO '$sink' USING KafkaStorage();
+    """
+    work.write("lines", "")
+    topics = {"waiting": job.sink, "stopped": broker.topic()}
     waiting = job.start("--name", "waiting")
-    job.values["sink"] = other = broker.topic()
-    stopped = job.start("--name", "stopped")
-    job.send((now(), "a"))
-    eventually(lambda: job.rows() and broker.lines(other))
+    writing = work.write("writing.pig", job.script[job.script.index("f = ") :])
+    arguments = ["run", writing, "--kafka", broker.address, f"-psink={topics['stopped']}"]
+    stopped = work.start(*arguments)
+
+    def texts(name):
+        return sorted(line[-1] for line in broker.lines(topics[name]))
+
+    work.write("lines", "a\n")
+    eventually(lambda: texts("waiting") and texts("stopped"))
     job.send(*((now(), "b") for _ in range(100)))
     with broker.server.killed():
+        with open("lines", "a") as file:
+            file.write("c\n")
+        eventually(lambda: status("writing")["counts"]["written"] == 2)
         stopped.send_signal(signal.SIGTERM)
         assert stopped.wait(15) == 0
         eventually(lambda: "goes on once it is back" in waiting.log.read_text())
     eventually(lambda: broker.partitions(job.source) == 2)
-    job.send((now(), "c"))
-    expected = ["a", *"b" * 100, "c"]
-    eventually(lambda: job.texts() == expected)
-    job.catch_up(name="stopped")
-    assert sorted(line[-1] for line in broker.lines(other)) == expected
-    assert waiting.poll() is None
+    job.send((now(), "d"))
+    eventually(lambda: texts("waiting") == ["a", *"b" * 100, "c", "d"])
+    work.command(*arguments, "--until-caught-up")
+    assert texts("stopped") == ["a", "c"]
+    with broker.server.frozen():
+        waiting.send_signal(signal.SIGTERM)
+        assert waiting.wait(15) == 0
 
 
 def test_a_job_that_has_started_outlasts_any_number_of_absences(job, monkeypatch, caplog):

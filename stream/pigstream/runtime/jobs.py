@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import threading
+import time
 from collections import Counter
 from contextlib import closing, suppress
 from functools import partial
@@ -38,6 +39,8 @@ log = logging.getLogger("pigstream")
 PAUSES_AFTER_FAULTS = (1, 5)
 """Seconds. One fault more than these, with no progress between, ends the process."""
 PAUSE_WHILE_AWAY = 2
+HEALTHY_SECONDS = 600
+"""An epoch that lasts this long counts as progress, so that an idle job's faults do not add up."""
 
 
 def run(program: Program, settings: Settings, stopping: threading.Event) -> Counter[str]:
@@ -95,6 +98,7 @@ def _run_epochs(job: Job, store: Store) -> None:
     faults = spans = 0
     absence = Absence()
     while True:
+        began = time.monotonic()
         try:
             journal = job.owned.successor() if job.owned else Journal(store)
             _run_epoch(job, journal)
@@ -118,7 +122,8 @@ def _run_epochs(job: Job, store: Store) -> None:
                 return None
         except (Fault, Unavailable) as error:
             fault = error if isinstance(error, Fault) else _store_away(error)
-            faults, spans = (faults if job.counts["spans"] == spans else 0) + 1, job.counts["spans"]
+            stuck = job.counts["spans"] == spans and time.monotonic() - began < HEALTHY_SECONDS
+            faults, spans = (faults if stuck else 0) + 1, job.counts["spans"]
             if not job.owned or faults > len(PAUSES_AFTER_FAULTS):
                 raise fault from error.__cause__
             job.restart = Restart("fault", fault.message)

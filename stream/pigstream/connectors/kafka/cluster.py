@@ -128,10 +128,7 @@ class Cluster:
 
     @cached_property
     def admin(self) -> AdminClient:
-        try:
-            return AdminClient(self.settings())
-        except (TypeError, ValueError) as error:  # from the settings that take Python objects
-            raise KafkaException(KafkaError(KafkaError._INVALID_ARG, str(error))) from None
+        return AdminClient(self.settings())
 
     def connect(self) -> None:
         """A refusal of the first connection is a mistake, so it need not wait for the timeout."""
@@ -141,7 +138,7 @@ class Cluster:
             answer = self.admin.describe_cluster(request_timeout=TIMEOUT)
             while not wait([answer], 0.05).done:
                 self.admin.poll(0)
-                if self._trouble and self._trouble.code() == KafkaError._AUTHENTICATION:
+                if _turned_away(self._trouble):
                     raise self._unreachable(self._trouble)
             answer.result()
         self._reached, self._trouble = True, None
@@ -221,7 +218,7 @@ class Cluster:
         if code == KafkaError._AUTHENTICATION:
             hint = f"check sasl.mechanism, sasl.username and sasl.password, {_SETTINGS}"
             return Outage(f"Kafka at {self.address} refuses to let us in: {reason}", hint)
-        if code == KafkaError._SSL or "SSL handshake" in reason:
+        if code == KafkaError._SSL or re.search("SSL (handshake|alert)", reason):
             hint = f"check security.protocol, ssl.ca.location and any certificate, {_SETTINGS}"
             return Outage(f"cannot agree on TLS with Kafka at {self.address}: {reason}", hint)
         if self._reached or re.search("refused|resolve|unreachable", reason):
@@ -235,5 +232,11 @@ class Cluster:
         return settings.without_secrets(text, self.given)
 
     def _note(self, error: KafkaError) -> None:
-        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN and not _turned_away(self._trouble):
             self._trouble = error
+
+
+def _turned_away(error: KafkaError | None) -> bool:
+    if error is None:
+        return False
+    return error.code() == KafkaError._AUTHENTICATION or "certificate" in error.str()

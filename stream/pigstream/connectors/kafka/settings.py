@@ -23,11 +23,14 @@ _FIXED: dict[str, tuple[tuple[str, ...], str]] = {
     "metadata.broker.list": ((), "write bootstrap.servers"),
     "test.mock.num.brokers": ((), "the mock has no real transactions"),
 }
+_PYTHONS = re.compile(r"logger|on_delivery|\w+_cb|default\.topic\.config")
 _SECRET = re.compile(r"password|passphrase|secret|\.pem$|\.config$")
 
 
 def check(settings: Mapping[str, str]) -> None:
     for key, value in settings.items():
+        if _PYTHONS.fullmatch(key):
+            raise JobError(f"the Kafka setting {key} takes a Python object", "remove it")
         # To librdkafka, topic.acks is acks.
         allowed, why = _FIXED.get(key.removeprefix("topic."), (None, ""))
         if allowed is not None and value.strip().lower() not in allowed:

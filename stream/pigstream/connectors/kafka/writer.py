@@ -85,23 +85,65 @@ class Destination:
         return marker.offset if marker.offset >= 0 else None
 
 
+class Transactions:
+    """A transactional producer that can tell when the broker refuses records for good."""
+
+    def __init__(self, to: Destination, id: str) -> None:
+        self._topic = to.topic
+        # The callback must not hold `self`, or a cycle would keep the client alive.
+        failures = self._failures = dict[int, KafkaError]()
+        self.producer = to.producer(
+            on_delivery=lambda error, _: error and failures.setdefault(error.code(), error),
+            delivery_report_only_error=True,
+            transactional_id=id,
+            partitioner="murmur2_random",  # as Java's producers place keys
+            queue_buffering_max_messages=0,  # the chunk is the bound
+            # If it bootstraps again once every broker was down, sending offsets can hang.
+            # A new epoch's producer does so afresh.
+            metadata_recovery_strategy="none",
+        )
+
+    def attempt(self, rows: pl.DataFrame, end: Callable[[], object]) -> KafkaError | None:
+        """Returns the refusal, if any. The client loses count of its records then, and is spent."""
+        self.producer.begin_transaction()
+        try:
+            self._send(rows)
+            end()
+        except KafkaException as exception:
+            # The transaction's error may be a mere consequence, so the records' own come first.
+            self.producer.poll(0)
+            if not (refusal := self.refusal()):
+                stopped = code_of(exception) == KafkaError._STATE and self._failures
+                raise (KafkaException(*self._failures.values()) if stopped else exception) from None
+            return refusal
+        return self.refusal()
+
+    def refusal(self) -> KafkaError | None:
+        return next((self._failures[code] for code in _REFUSALS if code in self._failures), None)
+
+    def _send(self, rows: pl.DataFrame) -> None:
+        topic, produce = self._topic, self.producer.produce
+        keys = rows[KEY].to_list() if rows[KEY].is_not_null().any() else repeat(None)
+        records: Iterator[tuple[Any, ...]] = zip(repeat(topic), rows[VALUE].to_list(), keys)
+        if rows[HEADERS].is_not_null().any():
+            pairs = ([tuple(h.values()) for h in each or ()] for each in rows[HEADERS].to_list())
+            # Between them come the partition, two callbacks and the timestamp.
+            records = ((*r, -1, None, None, 0, h) for r, h in zip(records, pairs, strict=True))
+        for record in records:
+            while True:
+                try:
+                    produce(*record)
+                    break
+                except BufferError:  # the user has bounded the client's queue
+                    self.producer.poll(0.01)
+
+
 class KafkaWriter:
     def __init__(self, to: Destination, job: JobId, resend: bool) -> None:
         self._to, self._job, self._resend = to, job, resend
-        # Not a method: the client must not be kept alive by a cycle.
-        failures = self._failures = dict[int, KafkaError]()
         with to.writing():
-            self._producer = to.producer(
-                on_delivery=lambda error, _: error and failures.setdefault(error.code(), error),
-                delivery_report_only_error=True,
-                transactional_id=to.private_id(job),
-                partitioner="murmur2_random",  # as Java's producers place keys
-                queue_buffering_max_messages=0,  # the chunk is the bound
-                # If it bootstraps again once every broker was down, sending offsets can hang.
-                # A new epoch's producer does so afresh.
-                metadata_recovery_strategy="none",
-            )
-            self._group = to.group(job)
+            self._transactions = Transactions(to, to.private_id(job))
+            self._producer, self._group = self._transactions.producer, to.group(job)
 
     def resume(self, known: int, committed: int) -> int:
         with self._to.writing():
@@ -121,7 +163,8 @@ class KafkaWriter:
         with self._to.writing():
             if (reasons := self._objections(chunk)).is_not_null().any():
                 raise Refused(self._to.name, number, reasons)
-            if refusal := self._attempt(chunk, number):
+            if refusal := self._transactions.attempt(chunk, lambda: self._commit(number)):
+                self._producer.abort_transaction(_COMMIT_SECONDS)
                 self._learn(refusal, chunk)
                 raise Refused(self._to.name, number, self._objections(chunk))
 
@@ -131,46 +174,17 @@ class KafkaWriter:
     def _objections(self, chunk: pl.DataFrame) -> pl.Series:
         return chunk.select(self._to.limits.objection(*_PARTS)).to_series()
 
-    def _attempt(self, rows: pl.DataFrame, number: int | None) -> KafkaError | None:
-        """Returns the broker's refusal, if any. Without a number it is only a trial."""
-        self._failures.clear()
-        self._producer.begin_transaction()
-        try:
-            self._send(rows)
-            if number is not None:
-                self._commit(number)
-                return None
-            self._producer.flush(_COMMIT_SECONDS)
-        except KafkaException as exception:
-            # The transaction's error may be a mere consequence, so the records' own come first.
-            self._producer.poll(0)
-            self._failures.setdefault(code_of(exception), exception.args[0])
-        refusal = next((self._failures[c] for c in _REFUSALS if c in self._failures), None)
-        if self._failures and not refusal:
-            raise KafkaException(next(iter(self._failures.values())))
-        self._producer.abort_transaction(_COMMIT_SECONDS)
-        return refusal
-
-    def _send(self, rows: pl.DataFrame) -> None:
-        topic, produce = self._to.topic, self._producer.produce
-        keys = rows[KEY].to_list() if rows[KEY].is_not_null().any() else repeat(None)
-        records: Iterator[tuple[Any, ...]] = zip(repeat(topic), rows[VALUE].to_list(), keys)
-        if rows[HEADERS].is_not_null().any():
-            pairs = ([tuple(h.values()) for h in each or ()] for each in rows[HEADERS].to_list())
-            # Between them come the partition, two callbacks and the timestamp.
-            records = ((*r, -1, None, None, 0, h) for r, h in zip(records, pairs, strict=True))
-        for record in records:
-            while True:
-                try:
-                    produce(*record)
-                    break
-                except BufferError:  # the user has bounded the client's queue
-                    self._producer.poll(0.01)
-
     def _commit(self, number: int) -> None:
         marker = TopicPartition(self._to.topic, 0, number, self._job.instance)
         send_marker(self._producer, self._group, marker, _COMMIT_SECONDS)
         self._producer.commit_transaction(_COMMIT_SECONDS)
+
+    def _refuses(self, row: pl.DataFrame) -> bool:
+        trial = Transactions(self._to, f"{self._to.private_id(self._job)}:trial")
+        trial.producer.init_transactions(_COMMIT_SECONDS)
+        refusal = trial.attempt(row, lambda: trial.producer.flush(_COMMIT_SECONDS))
+        trial.producer.abort_transaction(_COMMIT_SECONDS)
+        return refusal is not None
 
     def _learn(self, refusal: KafkaError, chunk: pl.DataFrame) -> None:
         """Tighten the limits so that they explain the refusal. Kafka refuses a whole batch of
@@ -182,16 +196,14 @@ class KafkaWriter:
             return
         if refusal.code() in _TOO_LARGE:
             rows = chunk.with_columns(size=size_of(*_PARTS)).unique("size").sort("size")
-            taken = bisect_left(
-                range(rows.height), True, key=lambda i: bool(self._attempt(rows[i], None))
-            )
+            taken = bisect_left(range(rows.height), True, key=lambda i: self._refuses(rows[i]))
             if taken < rows.height:
                 limits.refused = rows["size"][taken]
                 return
             if before["batch.size"] > 1:
                 limits.batch = max(1, before["batch.size"] // 8)
                 return
-        elif (bare := chunk.filter(pl.col(KEY).is_null())[:1]).height and self._attempt(bare, None):
+        elif (bare := chunk.filter(pl.col(KEY).is_null())[:1]).height and self._refuses(bare):
             limits.compacted = True
             return
         hint = "the output is kept, and is sent when the job is run again"
