@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
-from confluent_kafka import ConsumerGroupTopicPartitions, KafkaException
+from confluent_kafka import Consumer, KafkaException
 from confluent_kafka.admin import OffsetSpec  # type: ignore[attr-defined]
 
 from pigstream.connectors.decoding import Decoder
@@ -32,6 +32,7 @@ class KafkaStream:
     interval: int | None
     starts_at_end: bool
     start_time: int | None
+    _groups: dict[str, Consumer] = field(default_factory=dict, compare=False)
 
     @property
     def name(self) -> str:
@@ -77,15 +78,19 @@ class KafkaStream:
         partitions = [topic_partition(name, offset) for name, offset in offsets.items()]
 
         def ask() -> None:
-            request = [ConsumerGroupTopicPartitions(group, partitions)]
-            asked = self.cluster.admin.alter_consumer_group_offsets(
-                request, request_timeout=TIMEOUT
-            )
-            for partition in asked[group].result().topic_partitions:
+            for partition in self._groups[group].commit(offsets=partitions, asynchronous=False):
                 if partition.error:
                     raise KafkaException(partition.error)
 
+        # Not by the admin client, which aborts the process if a request to a group's coordinator
+        # fails as the broker goes or comes back (librdkafka's issue 4605).
         with self.cluster.doing(f"show positions in the consumer group {group}"):
+            if group not in self._groups:
+                settings = self.cluster.settings(group_id=group, enable_auto_commit=False)
+                self._groups[group] = Consumer(settings)
+                # A commit alone is slow to connect.
+                self._groups[group].list_topics(partitions[0].topic, TIMEOUT)
+            self._groups[group].poll(0)  # or its notices would pile up
             once_settled(ask)
 
     def open(
