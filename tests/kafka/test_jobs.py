@@ -147,13 +147,13 @@ def test_a_blocked_sink_and_then_a_blocked_broker_make_no_row_late(job, broker, 
 
     def read_past_a_frozen_broker(reader, *given):
         chunk = read(reader, *given)
-        if min(chunk.positions.values()) == 200 and not frozen:
+        if min(chunk.positions.values(), default=0) == 200 and not frozen:
             job.send(*((time, str(time)) for time in times[400:]), partitions=[0, 1])
             frozen.append(time.monotonic())
             stack.enter_context(broker.server.frozen())
         if frozen and time.monotonic() > frozen[0] + 3:
             stack.close()
-            if min(chunk.positions.values()) == 300:
+            if min(chunk.positions.values(), default=0) == 300:
                 stop.set()
         return chunk
 
