@@ -35,7 +35,7 @@ def main():
         log.write_text("".join("\t".join(row) + "\n" for row in searches()))
         print(f"Searches for {PLANTED!r} take off at {PLANTED_AT:%Y-%m-%d %H:%M}.\n", flush=True)
         options = ["--bind", f"searches={log},time=time", "--bind", f"trends={out}"]
-        options += ["-p", "min_count=40", "-p", "min_rise=3", "-p", "min_sample=20000"]
+        options += ["-p", "min_count=40", "-p", "min_rise=3"]
         subprocess.run([sys.executable, "-m", "pigstream", "run", SCRIPT, *options], check=True)
         parts = sorted(out.glob("part-*"))
         rows = [json.loads(line) for part in parts for line in part.read_text().splitlines()]

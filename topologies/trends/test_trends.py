@@ -32,7 +32,7 @@ def reference(searches):
     for batch, pane in sorted(panes.items()):
         now, before = window(panes, batch - 23, batch), window(panes, batch - 59, batch - 36)
         scored = []
-        for ngram in pane if before.total() >= 100 else ():
+        for ngram in pane if batch - 59 >= min(panes) else ():
             today = (now[ngram] + 1) / (now.total() + len(now))
             rise = today / ((before[ngram] + 1) / (before.total() + len(before)))
             if now[ngram] >= 3 and rise >= 2:

@@ -6,7 +6,6 @@
 %default top       5           -- the most n-grams in one report
 %default min_count 3           -- the searches that an n-gram needs in the last hours
 %default min_rise  2.0         -- how many times more likely it must have become
-%default min_sample 100        -- the n-grams that the baseline needs before it is trusted
 %default searches  searches    -- the topics
 %default trends    trends
 
@@ -33,8 +32,8 @@ counts   = FOREACH compared GENERATE active::ngram AS ngram, today::n AS now,
 scored = FOREACH counts GENERATE ngram, now, before,
              ((now + 1.0) / (all_today.total + all_today.vocabulary))
              / ((before + 1.0) / (all_yesterday.total + all_yesterday.vocabulary)) AS rise;
-rising = FILTER scored BY now >= $min_count AND rise >= $min_rise
-             AND all_yesterday.total >= $min_sample;
+-- Until the job has seen the whole baseline, everything would seem to have risen.
+rising = FILTER scored BY now >= $min_count AND rise >= $min_rise AND WINDOW_FULL('yesterday');
 best   = LIMIT (ORDER rising BY rise DESC, ngram) $top;
 report = FOREACH best GENERATE BATCH_END() AS time, ngram, now, before, rise;
 STORE report INTO '$trends' USING KafkaStorage('format=json');
