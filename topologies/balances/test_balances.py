@@ -16,7 +16,7 @@ def test_against_plain_python(work, monkeypatch):
             "at": at,
             "cents": rng.choice([0, 250, 2**55]),
         }
-        for at in times(rng, 2000, [0, 0, 0, 3, 100_000])
+        for at in times(rng, 2000, [0, 0, 0, 3] * 50 + [100_000])
     ]
     balances, expected = {}, []
     for batch, own in by_batch(((row["at"], row) for row in transfers), 1000).items():

@@ -140,7 +140,9 @@ def _session_lengths(context: Context, options: Mapping[str, str]) -> tuple[int,
 
 def _row_time(rows: Rows, options: Mapping[str, str]) -> Field:
     if "time" in options:
-        (position, *_) = key_positions(rows.relation.schema, options["time"], "time")
+        position, *others = key_positions(rows.relation.schema, options["time"], "time")
+        if others:
+            raise ScriptError("time= takes one field", "join a date and a time in a FOREACH first")
         field = rows.relation.schema[position]
         kernel = event_time(field.name or f"${position}", field.type, options.get("timeformat"))
         time = rows.apply(kernel, [e.column(field)], ALWAYS)

@@ -3,14 +3,23 @@
 from dataclasses import replace
 
 from pigstream.model.functions import Aggregate, Measure
-from pigstream.model.types import Atom, Field
+from pigstream.model.types import Atom, Field, Type
 from pigstream.plan import expressions as e
 from pigstream.plan.binder.grouping import kept_apart
+from pigstream.plan.costs import sources_of_changes
 from pigstream.plan.graph import Plan
 from pigstream.plan.narrowing import is_kept_by
-from pigstream.plan.nodes import Fold, Group, Node, Project, Union
+from pigstream.plan.nodes import Fold, Group, Node, Project, Range, Union
 
 _ONLY = Measure(lambda value: value, lambda values: values.drop_nulls().first())
+
+
+def _only(type: Type) -> Aggregate:
+    return Aggregate("value", None, type, (_ONLY,), lambda value: value)
+
+
+PRESENT = _only(Atom.BOOLEAN)
+"""True for a key that the folded side has, and otherwise null."""
 
 
 def fold_cogroup_sides(plan: Plan) -> Plan:
@@ -20,18 +29,26 @@ def fold_cogroup_sides(plan: Plan) -> Plan:
 def _fold(node: Node) -> Node:
     if not isinstance(node, Group) or not isinstance(union := node.input, Union):
         return node
-    if node.verb != "cogroup" or not node.keys or union.has_changes:
+    if node.verb != "cogroup" or not node.keys:
+        return node
+    long = [rows.has_changes and not _is_one_pane(rows) for rows in union.inputs]
+    if all(long):
         return node
     group, results = node, []
     whole = {bag.side for bag in node.bags} | {f.side for f in node.folds if f.side is None}
     for side, rows in enumerate(union.inputs):
-        if rows.has_changes and not whole & {side, None} and not is_kept_by(rows, node.keys[:-1]):
+        if long[side] and not whole & {side, None} and not is_kept_by(rows, node.keys[:-1]):
             group, own = _folded(group, side)
             results += own
     if group is node:
         return node
     kept = tuple(field for field in node.fields if field in group.fields)
     return Project(node.origin, (group,), kept, tuple(results))
+
+
+def _is_one_pane(rows: Node) -> bool:
+    """Such a range is a stream that comes late."""
+    return all(isinstance(s, Range) and s.length == 1 for s in sources_of_changes(rows))
 
 
 def _folded(group: Group, side: int) -> tuple[Group, list[tuple[Field, e.Expr]]]:
@@ -51,15 +68,14 @@ def _folded(group: Group, side: int) -> tuple[Group, list[tuple[Field, e.Expr]]]
             values |= {marker: e.TRUE, apart: kept_apart(list(map(e.column, keys)), side)}
         inputs[number] = Project(origin, (rows,), rows.fields, tuple(values.items()))
 
-    present, *picked = (
-        Fold(f.fresh(), Aggregate("value", None, f.type, (_ONLY,), lambda v: v), e.column(f), side)
-        for f in added
-    )
+    present, *picked = (Fold(f.fresh(), _only(f.type), e.column(f), side) for f in added)
+    present = replace(present, aggregate=PRESENT)
     absent = e.operate("is null", e.column(present.output))
     results: list[tuple[Field, e.Expr]] = []
     for fold, pick in zip(own, picked, strict=True):
         arms = (absent, e.of_no_rows(fold.aggregate, fold.argument.type), e.column(pick.output))
-        results.append((fold.output, e.Choose(fold.output.type, arms)))
+        emptiness = fold.aggregate.name == "IsEmpty"
+        results.append((fold.output, absent if emptiness else e.Choose(fold.output.type, arms)))
     others = (fold for fold in group.folds if fold.side != side)
     merged = Union(origin, tuple(inputs), fields)
     return replace(group, inputs=(merged,), folds=(*others, present, *picked)), results

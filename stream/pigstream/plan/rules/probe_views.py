@@ -12,6 +12,7 @@ from pigstream.plan import nodes as n
 from pigstream.plan.dropping import always_dropped, fails
 from pigstream.plan.graph import Plan, walk
 from pigstream.plan.narrowing import can_be_probed, is_kept_by, keyed, lookup, narrowed, rows_for
+from pigstream.plan.rules.fold_cogroup_sides import PRESENT
 
 
 def probe_views(plan: Plan) -> Plan:
@@ -98,6 +99,10 @@ class _Without:
             for fold in group.folds
             if fold.side == side and fold.aggregate.retracts
         }
+        if len(group.input.inputs) == 2:  # so the key comes from the other
+            for fold in (fold for fold in group.folds if fold.side == 1 - side):
+                if fold.aggregate is PRESENT or fold.aggregate.name == "IsEmpty":
+                    self._known[fold.output] = pl.lit(fold.aggregate is PRESENT)
 
     def drops(self, test: e.Expr) -> bool:
         return (isinstance(test, e.Column) and test.field in self._empty) or fails(

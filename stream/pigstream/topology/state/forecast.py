@@ -11,6 +11,7 @@ import numpy as np
 from pigstate import FOREVER
 from pigstate.batches import Flags, Ints, any_of
 from pigstream.plan import nodes as n
+from pigstream.plan.graph import walk
 from pigstream.topology.state.kept import Kept
 from pigstream.topology.state.sessions import Open
 from pigstream.topology.state.step import is_read
@@ -66,7 +67,29 @@ class Forecast:
             return self._filled(node.input)
         if node.cadence > n.Cadence.PERIODIC:
             return self._changed(node.input)
-        return self._since(self._filled(node.input), bool(len(self._kept.keepers[node])))
+        filled = self._since(self._filled(node.input), bool(len(self._kept.keepers[node])))
+        return filled & self._stale(node)
+
+    def _stale(self, node: n.Node) -> Flags:
+        """Whether a periodic statement's ranges may have changed since it last ran."""
+        steps = [step for step in walk([node.input]) if step.cadence is not n.Cadence.STATIC]
+        if any(isinstance(step, n.Hold | n.Latest) or not step.repeatable for step in steps):
+            return self._always
+        loads = [step for step in steps if isinstance(step, n.Stored)]
+        ran = self._batches - self._batches % loads[0].every - 1
+        changed, last = any_of([self._changed(load) for load in loads]), int(ran[0])
+        unknown = last <= self._kept.start or last < self._kept.seen
+        if unknown or any(self._moved(load, last) for load in loads):
+            changed = changed | (self._batches == self._first)
+        return np.maximum.accumulate(np.where(changed, self._batches, -FOREVER)) > ran
+
+    def _moved(self, load: n.Stored, last: int) -> bool:
+        """Whether it changed after the batch `last`, in those that were skipped."""
+        if isinstance(load, n.Fullness):
+            return last < self._kept.full_from(load) < self._first
+        log = self._kept.logs[load.name]
+        panes = ((log.next_pane(last + 1 + edge), edge) for edge in load.edges)
+        return any(pane is not None and pane - edge < self._first for pane, edge in panes)
 
     # Relations
 
