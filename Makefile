@@ -9,10 +9,10 @@ demo: .venv-demo/ready
 	.venv-demo/bin/python topologies/trends/demo.py
 
 test: .venv/ready
-	.venv/bin/pytest -q -m 'not slow' $(PYTEST_FLAGS)
+	.venv/bin/pytest -q -n 2 -m 'not slow' $(PYTEST_FLAGS)
 
 test-all: test
-	.venv/bin/pytest -q -m slow $(PYTEST_FLAGS)
+	.venv/bin/pytest -q -n 2 -m slow $(PYTEST_FLAGS)
 
 faults: .venv/ready
 	.venv/bin/python -m tests.faults --faults $(FAULTS) --seed $(SEED)

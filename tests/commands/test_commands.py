@@ -20,7 +20,7 @@ WINDOWED = """\
     w = LOAD 'w,-100,0' USING WindowStore();
     sums = FOREACH (GROUP w BY k) GENERATE group AS k, SUM(w.v);
     probed = JOIN a BY k, sums BY k;
-    largest = FOREACH (GROUP w ALL) GENERATE MAX(w.v);
+    largest = ORDER w BY v DESC;
 """
 
 

@@ -80,7 +80,7 @@ def test_a_signal_ends_a_long_query_and_leaves_nothing(work, number):
         STORE (FILTER (CROSS a, b) BY n * m % 1000003 == -1000003) INTO 'out';"""
     process = work.start("-x", "local", work.write("job.pig", script))
     deadline = time.monotonic() + 60
-    while not list(work.folder.glob(".unfinished-*")):
+    while not list(work.folder.glob(".pigstream.unfinished-*")):
         assert time.monotonic() < deadline and process.poll() is None, process.log.read_text()
         time.sleep(0.02)
     time.sleep(0.5)

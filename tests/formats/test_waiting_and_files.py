@@ -5,6 +5,7 @@ import signal
 import fastavro
 import pytest
 
+from pigstream.api.status import status as status_of
 from tests.support.broker import eventually
 from tests.support.records import record
 
@@ -27,14 +28,15 @@ def test_a_registry_that_is_down_pauses_the_job(work, broker, registry, read, wr
 
     def waiting(times):
         job, said = work.start(*command), f"waiting for the schema registry at {registry.url}"
-        eventually(lambda: job.log.read_text().count(said) >= times or job.poll() is not None)
+        eventually(lambda: said in job.log.read_text() or job.poll() is not None)
+        eventually(lambda: status_of("job")["restarts"].get("fault", 0) >= times - 1 or job.poll())
         assert job.poll() is None, job.log.read_text()
         return job
 
     stopped = waiting(1)
     stopped.send_signal(signal.SIGTERM)
     assert stopped.wait(30) == 0
-    job = waiting(4 if read == "avro" else 1)  # other faults end a job at their fourth try
+    job = waiting(5 if read == "avro" else 1)  # other faults end a job at their fourth try
     registry.status = None
     assert job.wait(60) == 0
     assert len(broker.messages(sink)) == 3 and not work.rejects()

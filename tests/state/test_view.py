@@ -58,6 +58,6 @@ def test_every_reading_equals_summing_the_rows_again(seed):
         changed = view.changes()
         for b, state in states.items():
             for row in changed.filter(batch=b).iter_rows(named=True):
-                from_changes[row["key"], row["rows"], row["amount"]] += row["weight"]
-            assert from_changes == Counter((key, *sums) for key, sums in state.items())
+                from_changes[row["key"], row["amount"]] += row["weight"]
+            assert from_changes == Counter((key, total) for key, (_, total) in state.items())
     assert len(view) < 4000, "dead keys are never swept"

@@ -12,6 +12,7 @@ from pigstream.topology.stamping import NO_TIME
 from pigstream.topology.tasks import Progress, Report
 
 _NEVER = NO_TIME
+_SILENT_MS = 5000
 
 
 @dataclass
@@ -170,6 +171,9 @@ class Clock:
             return f"reading {name}"
         if slowest.progress.caught_up is None:
             return f"waiting for the rows of {name} from offset {slowest.progress.offset}"
+        if self._now - slowest.progress.caught_up > _SILENT_MS:
+            since = spell_time(slowest.progress.caught_up)
+            return f"waiting to hear from {name}, which has been silent since {since}"
         if self._lead[-1][1] == _NEVER:
             return "waiting for the first row"
         end = max(self._lead[-1][1] // self._interval, self.closed or _NEVER) + 1

@@ -46,8 +46,9 @@ def _encoded(step: Step, node: Store, name: str, rejects: Rejects) -> pl.DataFra
 
 
 def _with_tombstones(rows: pl.LazyFrame, *, keyed: bool) -> pl.LazyFrame:
-    """A row that was rejected when it came was never written, so it leaves no trace."""
+    """A key gets one even if its last row was rejected, since an earlier row may be out."""
     if not keyed:
         return rows.filter(~pl.col(GONE))
-    rows = rows.filter(~pl.col(GONE) | pl.col(ERROR).is_null())
-    return rows.with_columns(pl.when(~pl.col(GONE)).then(VALUE).alias(VALUE))
+    return rows.with_columns(
+        pl.when(~pl.col(GONE)).then(name).alias(name) for name in (VALUE, ERROR)
+    )
