@@ -102,3 +102,11 @@ def test_only_partitions_that_run_ahead_of_one_with_rows_are_paused():
     assert job.clock.ahead() == {"a"}
     job.at(0, caught_up="b")
     assert not job.clock.ahead()
+
+
+def test_a_source_that_falls_silent_is_not_called_caught_up():
+    job = Job(idle=None)
+    job.at(0, caught_up="ab", a=5, b=5)
+    assert job.clock.waiting_for().startswith("caught up")
+    job.clock.observe(Report(), (NOW + 60) * 1000)
+    assert "has been silent since" in job.clock.waiting_for()
