@@ -103,7 +103,7 @@ def test_the_batches_that_follow_the_end_of_input(job, other, last):
 
 @pytest.mark.parametrize(("ends", "first"), [("-3,0", 103), ("-3s,0", 102), ("-5,-4", 105)])
 def test_a_window_is_full_once_its_range_starts_at_the_first_batch(job, ends, first):
-    body = WINDOW.format(ends) + "DUMP w;" + "out = FOREACH a GENERATE WINDOW_FULL('w');"
+    body = WINDOW.format(ends) + "out = FOREACH a GENERATE WINDOW_FULL('w');"
     found = job.run(body, [(t, "x", 1) for t in (100, 101, 102, 103, 104, 105, 900)])
     assert found == {batch: [str(batch >= first).lower()] for batch in (*range(100, 106), 900)}
 
@@ -216,3 +216,28 @@ def test_years_without_rows_cost_nothing(once, monkeypatch, body, sink):
 
     monkeypatch.setattr(Schedule, "ran", counted)
     assert once.run(body, [(0, "x", 2), (1, "x", 2), (10**9, "x", 2)], sink=sink)
+
+
+@pytest.mark.parametrize(
+    ("test", "probes", "batches"),
+    [
+        ("SUM(a.v) > 2 * AVG(w.v)", True, [2]),
+        ("MAX(a.v) IS NOT NULL", True, [0, 1, 2]),
+        ("MAX(a.v) IS NULL", False, [3, 4]),
+        ("SUM(a.v) > 8 OR AVG(w.v) > 8", False, [2, 4]),
+    ],
+)
+def test_a_cogroup_probes_if_its_filter_needs_the_batchs_rows(once, test, probes, batches):
+    kept = f"FILTER (COGROUP a BY k, w BY k) BY {test}"
+    body = WINDOW.format("-2,-1") + f"out = FOREACH ({kept}) GENERATE group;"
+    assert (once.notes(body) == []) == probes
+    assert list(once.run(body, [(0, "x", 1), (1, "x", 2), (2, "x", 9)])) == batches
+
+
+@pytest.mark.parametrize("processes", [1, 2, 3])
+def test_ties_in_a_range_break_alike_with_any_number_of_processes(once, work, processes):
+    for number, keys in enumerate(["dg", "eb", "cf"]):
+        work.write(f"in/{number}", [(0, key, 5) for key in keys])
+    body = WINDOW.format("0,0") + "out = LIMIT (ORDER w BY v DESC) 2;"
+    work.run(once.script(body), processes=processes)
+    assert once.written() == {0: ["0 b 5", "0 c 5"]}

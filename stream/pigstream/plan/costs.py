@@ -96,7 +96,10 @@ def _costs(plan: Plan) -> Iterator[tuple[Place, str]]:
     for node, reader in read_whole(plan).items():
         if size := _size(node):
             when = "each time it runs" if reader.cadence < n.Cadence.WINDOWED else "in every batch"
-            text = f"{reader.origin.alias} reads all of {node.origin.alias} {when}"
+            loads = (source for source in walk([node]) if isinstance(source, n.Stored))
+            names = (source.origin.alias for source in (node, *loads))
+            read = next((name for name in names if name != reader.origin.alias), node.origin.alias)
+            text = f"{reader.origin.alias} reads all of {read} {when}"
             yield reader.origin.place, f"{text}, so its cost grows with the {size}"
     for node in plan.all(n.Rework):
         if any(isinstance(source, n.Indexed) for source in node.inputs[1].inputs):

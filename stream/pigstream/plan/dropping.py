@@ -41,10 +41,18 @@ def _tests(node: n.Node) -> Iterator[e.Expr]:
 
 def fails(test: e.Expr, known: Mapping[Field, pl.Expr]) -> bool:
     """Whether these values alone keep a simple condition from being true."""
-    parts = list(e.walk(test))
+    if (result := _evaluated(test, known)) is not None:
+        return result.dtype == pl.Boolean and not result.item()
+    compares = isinstance(test, e.Apply) and test.kernel.name in ("==", "!=", "<", "<=", ">", ">=")
+    operands = (_evaluated(operand, known) for operand in test.arguments)
+    return compares and any(value is not None and value.has_nulls() for value in operands)
+
+
+def _evaluated(root: e.Expr, known: Mapping[Field, pl.Expr]) -> pl.Series | None:
+    parts = list(e.walk(root))
     simple = all(isinstance(part, e.Column | e.Literal | e.Apply | e.Cast) for part in parts)
-    if not (simple and len(parts) < 20 and e.fields_in(test) <= known.keys()):
-        return False
+    if not (simple and len(parts) < 20 and e.fields_in(root) <= known.keys()):
+        return None
 
     def value(part: e.Expr) -> pl.Expr:
         match part:
@@ -56,5 +64,4 @@ def fails(test: e.Expr, known: Mapping[Field, pl.Expr]) -> bool:
                 return part.kernel.build(*map(value, part.arguments))
         return casts.cast(value(part.arguments[0]), part.arguments[0].type, part.type)
 
-    result = pl.select(value(test)).to_series()
-    return result.dtype == pl.Boolean and not result.item()
+    return pl.select(value(root)).to_series()

@@ -6,7 +6,7 @@ from math import inf
 import polars as pl
 
 from pigstate import FOREVER
-from pigstream.model.types import Field, Schema
+from pigstream.model.types import Atom, Field, Schema, form
 from pigstream.plan import expressions as e
 from pigstream.plan import nodes as n
 from pigstream.plan.dropping import always_dropped, fails
@@ -93,12 +93,8 @@ class _Without:
 
     def __init__(self, group: n.Group, side: int) -> None:
         self._empty = {bag.output for bag in group.bags if bag.side == side}
-        zero = pl.lit(0, pl.Int64)
-        self._known = {
-            fold.output: fold.aggregate.finish(*(zero for _ in fold.aggregate.measures))
-            for fold in group.folds
-            if fold.side == side and fold.aggregate.retracts
-        }
+        own = (fold for fold in group.folds if fold.side == side)
+        self._known = {f.output: _of_no_rows(f) for f in own if isinstance(f.output.type, Atom)}
         if len(group.input.inputs) == 2:  # so the key comes from the other
             for fold in (fold for fold in group.folds if fold.side == 1 - side):
                 if fold.aggregate is PRESENT or fold.aggregate.name == "IsEmpty":
@@ -108,6 +104,11 @@ class _Without:
         return (isinstance(test, e.Column) and test.field in self._empty) or fails(
             test, self._known
         )
+
+
+def _of_no_rows(fold: n.Fold) -> pl.Expr:
+    nothing = pl.lit(pl.Series(dtype=form(fold.argument.type)))
+    return fold.aggregate.finish(*(m.merge(m.lift(nothing)) for m in fold.aggregate.measures))
 
 
 def _looked_up(join: n.Join, side: int) -> n.Node | None:
