@@ -5,6 +5,7 @@ import json
 import pytest
 
 from pigstream import PigstreamError
+from pigstream.api.stored import open_job
 from tests.support.captured import Captured
 
 LOAD = "e = LOAD 'in' USING FileStream() AS (k:chararray, v:long);"
@@ -135,3 +136,11 @@ def test_state_that_a_script_leaves_out_is_there_when_it_comes_back(job):
     assert job.fates(without)["state t"][0] == "unused"
     job.run(without, [("a", 2)])
     assert job.run(script, [("a", 3)]) == [(0, "a 3 a 1")]
+
+
+def test_the_names_of_running_values_are_part_of_the_stored_format(job):
+    rows = "(FILTER r BY v > 0 AND LOWER(k) != 'x')"
+    job.run(totals("SUM($1.v), MAX($1.v), AVG($1.v)", rows=rows), *[[("a", 5)]] * 4)
+    with open_job("job") as journal:
+        (running,) = journal.progress["state"]["named"]["w"]["running"].values()
+    assert running == {}
