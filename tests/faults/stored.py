@@ -4,6 +4,7 @@ import hashlib
 import json
 import sqlite3
 import struct
+import time
 import zlib
 from contextlib import closing
 
@@ -44,15 +45,24 @@ class InHBase:
     def __init__(self, address, folder, job):
         host, port = address.split(":")
         self._connection = happybase.Connection(host, int(port), timeout=90_000)
-        self._table, self._made = self._connection.table("pigstream"), False
+        self._made, self._used = False, time.monotonic()
         self._head, self._blobs = f"job/{_hash(folder)}/{job}", f"blob/{_hash(folder, job)}/"
 
+    @property
+    def _table(self):
+        if time.monotonic() - self._used > 20:  # the gateway closes a connection idle for a minute
+            self._connection.close()
+            self._connection.open()
+        self._used = time.monotonic()
+        return self._connection.table("pigstream")
+
     def head(self):
+        table = self._table
         self._made = self._made or (
             b"pigstream" in self._connection.tables()
             and self._connection.is_table_enabled("pigstream")
         )
-        return self._table.row(self._head).get(b"s:head") if self._made else None
+        return table.row(self._head).get(b"s:head") if self._made else None
 
     def blob(self, name):
         cells = self._table.row(self._blobs + name)
