@@ -140,7 +140,7 @@ def test_state_that_a_script_leaves_out_is_there_when_it_comes_back(job):
 
 def test_the_names_of_running_values_are_part_of_the_stored_format(job):
     rows = "(FILTER r BY v > 0 AND LOWER(k) != 'x')"
-    job.run(totals("SUM($1.v), MAX($1.v), AVG($1.v)", rows=rows), *[[("a", 5), ("b", 1)]] * 9)
+    job.run(totals("SUM($1.v), MAX($1.v), AVG($1.v)", rows=rows), [("a", 5)] * 9)
     with open_job("job") as journal:
         (running,) = journal.progress["state"]["named"]["w"]["running"].values()
-    assert running == {}
+    assert running == {'rows': '98f...3b6a0118252']}
