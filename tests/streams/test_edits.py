@@ -143,4 +143,7 @@ def test_the_names_of_running_values_are_part_of_the_stored_format(job):
     job.run(totals("SUM($1.v), MAX($1.v), AVG($1.v)", rows=rows), [("a", 5)] * 9)
     with open_job("job") as journal:
         (running,) = journal.progress["state"]["named"]["w"]["running"].values()
-    assert running == {'rows': '98f...3b6a0118252']}
+    assert running == {
+        "rows": "98f44946f73b02df272f",
+        "aggregates": ["2026aca58bfa665840d2", "724e004e26e6b84e368b", "dff69d1133b6a0118252"],
+    }
