@@ -73,11 +73,12 @@ class Restartable(Broker):
         super().__init__(server)
         self.changes = 0
         """Odd while it is down."""
-        self._lock = threading.Lock()
+        self.lock = threading.Lock()
+        """Held while it restarts."""
 
     def restart(self, once_dead):
         """`kill -9`, and the same command again."""
-        with self._lock:
+        with self.lock:
             self.changes += 1
             self.kill()
             once_dead()

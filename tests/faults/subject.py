@@ -13,6 +13,7 @@ from confluent_kafka import Producer
 
 from tests.faults import checker, rig, stored
 from tests.faults.checker import require
+from tests.support.broker import eventually
 
 MINUTE, FIRST_BATCH, PARTITIONS = 60_000, 16_000_000, 2
 PATIENCE = 150
@@ -25,9 +26,25 @@ class Feed:
         self.topic, self.rows = broker.topic(PARTITIONS), 0
         self.reached = {f"{self.topic}[{number}]": [] for number in range(PARTITIONS)}
         self._chance, self._time = random.Random(seed), FIRST_BATCH * MINUTE
-        self._producer = Producer(broker.settings(**{"enable.idempotence": True}))
+        self._broker, self._failures = broker, (failures := [])
+        reports = {
+            "delivery.report.only.error": True,
+            "on_delivery": lambda e, _: failures.append(e),
+        }
+        self._producer = Producer(broker.settings(**{"enable.idempotence": True}, **reports))
 
     def send(self, batches):
+        """Never during a restart: a row that was not sent would look like one that was not read."""
+        with self._broker.lock:
+            eventually(
+                lambda: (
+                    self._producer.list_topics(self.topic, PATIENCE).topics[self.topic].partitions
+                )
+            )
+            self._send(batches)
+        assert not self._failures, self._failures
+
+    def _send(self, batches):
         chance = self._chance
         for _ in range(3 * batches):
             self._time += MINUTE // 3
@@ -105,7 +122,9 @@ class Subject(ExitStack):
             if time.monotonic() > deadline:
                 run.signal(signal.SIGUSR1)  # it prints where each thread is
                 time.sleep(2)
-                raise checker.Violation(f"the job is stuck:\n{run.log}")
+                raise checker.Violation(
+                    f"the job is stuck, with {self.watch.read} of {self.feed.rows} rows read:\n{run.log}"
+                )
             if feeding and self.watch.read == self.feed.rows:
                 self._feed()
             time.sleep(0.03)

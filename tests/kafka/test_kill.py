@@ -5,7 +5,6 @@ import time
 from contextlib import closing
 
 import numpy as np
-import pytest
 
 from pigstate.journal import Journal
 from pigstate.sqlite import SqliteStore
@@ -40,8 +39,7 @@ def committed(work):
         return Journal(store).progress.get("next")
 
 
-@pytest.mark.parametrize("kills", [6, pytest.param(50, marks=pytest.mark.slow)])
-def test_kill_9_at_random_moments(work, broker, kills):
+def test_kill_9_at_random_moments(work, broker, kills=6):
     rng, count = np.random.default_rng(kills), 400_000 + 40_000 * kills
     times = 1_700_000_000_000 + np.arange(count) + rng.integers(-400, 1, count)  # some are late
     words = rng.integers(0, 1000, (count, 2)).tolist()

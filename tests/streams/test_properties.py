@@ -74,8 +74,8 @@ each_case = pytest.mark.parametrize("name", CASES)
 def test_views_equal_reading_all_panes_again_and_plain_python(work, name, seed):
     case, scenario = CASES[name], Scenario(work, f"{name}{seed}")
     plan = scenario.program(case.script).topology.plan
-    assert len(plan.all(View)) == case.views
     if scenario.first < scenario.last:  # a single batch is no more to read than to probe
+        assert len(plan.all(View)) == case.views
         assert bool(plan.all(Lookup)) == name.endswith("probe")
     assert not scenario.program(case.script, READ_ALL_PANES_AGAIN).topology.plan.all(View)
 

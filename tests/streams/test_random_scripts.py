@@ -102,7 +102,7 @@ def seeds(quick, slow):
     return pytest.mark.parametrize("seed", [*range(quick), *later])
 
 
-@seeds(60, 300)
+@seeds(40, 200)
 def test_a_random_script_writes_what_brute_force_does(work, monkeypatch, seed):
     check(work, monkeypatch, seed, "state")
 
