@@ -34,7 +34,7 @@ class Feed:
         self._producer = Producer(broker.settings(**{"enable.idempotence": True}, **reports))
 
     def send(self, batches):
-        """Never during a restart: a row that was not sent would look like one that was not read."""
+        """Never during a restart: a row that was not sent would seem one that was not read."""
         with self._broker.lock:
             eventually(
                 lambda: (
@@ -122,9 +122,8 @@ class Subject(ExitStack):
             if time.monotonic() > deadline:
                 run.signal(signal.SIGUSR1)  # it prints where each thread is
                 time.sleep(2)
-                raise checker.Violation(
-                    f"the job is stuck, with {self.watch.read} of {self.feed.rows} rows read:\n{run.log}"
-                )
+                read = f"{self.watch.read} of {self.feed.rows} rows"
+                raise checker.Violation(f"the job is stuck, having read {read}:\n{run.log}")
             if feeding and self.watch.read == self.feed.rows:
                 self._feed()
             time.sleep(0.03)
