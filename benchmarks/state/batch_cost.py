@@ -120,7 +120,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="the starts of their names; by default, all")
     parser.add_argument("--rows", type=int, default=500, help="in a batch")
-    parser.add_argument("--batches", type=int, default=1000, help="to time")
+    parser.add_argument("--batches", type=int, default=600, help="to time")
     options = parser.parse_args()
     print(f"{'':22}{'mean, ms':>22}{'99th percentile, ms':>26}")
     for name, script in CASES.items():

@@ -71,9 +71,10 @@ def seconds_to_work(folder, script, batches):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--keys", type=int, default=10_000_000)
-    parser.add_argument("--rounds", type=int, default=5, help="how often each key comes")
+    parser.add_argument("--rounds", type=int, default=4, help="how often each key comes")
+    parser.add_argument("--job", default="", help="the start of one job's name; by default, all")
     options = parser.parse_args()
-    for with_keys in (False, True):
+    for with_keys in () if options.job else (False, True):
         with multiprocessing.get_context("spawn").Pool(1) as fresh:
             size = fresh.apply(bytes_a_key, (options.keys, with_keys))
         print(f"a view {'with' if with_keys else 'without'} 16-byte keys: {size:.0f} bytes a key")
@@ -88,8 +89,8 @@ if __name__ == "__main__":
         for batch in range(lap * options.rounds):
             numbers = (np.arange(ROWS) + batch * ROWS) * 7919 % options.keys
             pl.DataFrame({"k": keys(numbers), "n": numbers}).write_parquet(f"{data}/{batch:06}")
-        for name, script in jobs.items():
+        for name in (name for name in jobs if name.startswith(options.job)):
             with tempfile.TemporaryDirectory() as folder:
                 Path(folder, "in").symlink_to(data)
-                seconds = seconds_to_work(folder, script, lap * options.rounds)
+                seconds = seconds_to_work(folder, jobs[name], lap * options.rounds)
             print(f"{name}: at work again in {seconds:.1f} s", flush=True)

@@ -45,6 +45,12 @@ def firsts(*columns: Ints) -> Flags:
     return differs
 
 
+def distinct(values: Ints) -> Ints:
+    """In order. NumPy's `unique` hashes them first, which takes several times as long."""
+    values = np.sort(values)
+    return values[firsts(values)]
+
+
 def stable_order(slots: Ints) -> Ints:
     """Of numbers below 2**31. NumPy sorts values several times as fast as it finds their order."""
     return np.sort(slots.astype(np.int64) << 32 | np.arange(len(slots))) & 0xFFFFFFFF

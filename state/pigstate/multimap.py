@@ -127,7 +127,7 @@ class Multimap:
     def _dying(self) -> Ints:
         ends = np.array([self._before, self._span[-1]]) - self._lifetime
         aged = np.arange(*np.searchsorted(self._born[: self._size], ends, "right"))
-        rows = np.unique(np.concatenate([aged, *self._ended])) if self._ended else aged
+        rows = batches.distinct(np.concatenate([aged, *self._ended])) if self._ended else aged
         died = self._died[rows]
         return rows.compress(
             (died <= self._span[-1]) & ((died > self._before) | (rows >= self._old))

@@ -96,7 +96,7 @@ class Sessions:
         still = one_each & ~ended
         times = [pl.Series(START, starts[still]), pl.Series(END, ends[still])]
         self._bursts.add(keys.gather(owners[still]).hstack(times))
-        return self._release(keys.gather(np.unique(owners[ended])), span)
+        return self._release(keys.gather(batches.distinct(owners[ended])), span)
 
     def open_rows(self) -> pl.DataFrame:
         """Each with the batch in which it came."""

@@ -27,7 +27,7 @@ SPARE_ROWS = 10_000
 
 def is_wasteful(stored: int, needed: int) -> bool:
     """Whether to write afresh the rows that are needed, in place of all those stored."""
-    return stored > 2 * needed + SPARE_ROWS
+    return stored > 1.5 * needed + SPARE_ROWS
 
 
 @dataclass
