@@ -28,7 +28,7 @@ from pigstream.model.scratch import Scratch, in_use
 from pigstream.model.types import Schema
 
 FOLDER_OPTIONS = ("partition", "roll_size", "roll_age")
-ROLL_SIZE, ROLL_AGE = "128MB", "10s"
+ROLL_SIZE, ROLL_AGE = "64MB", "10s"
 _UNFINISHED = ".pigstream.unfinished-"
 _UNITS = {"KB": 1 << 10, "MB": 1 << 20, "GB": 1 << 30}
 
