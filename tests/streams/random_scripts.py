@@ -7,19 +7,10 @@ through every batch in turn, and reads every range and table whole.
 from collections import Counter, defaultdict
 from functools import cache
 
+from tests.streams.scripts import grouped, known
+
 SIDE = [("a", 1), ("a", 2), ("c", 3), (None, 4)]
 AS = "AS (k:chararray, v:long)"
-
-
-def grouped(rows):
-    groups = defaultdict(list)
-    for key, value in rows:
-        groups[key].append(value)
-    return groups
-
-
-def known(values):
-    return [value for value in values if value is not None]
 
 
 def plus(a, b):
