@@ -74,7 +74,9 @@ def only_of_ranges(view: n.View) -> bool:
 
 def needs_every_row(plan: Plan, range: n.Range) -> bool:
     """Whether it is from `*` and is read by more than aggregates, whose running values would do."""
-    pending, seen = [*plan.consumers[range]] * range.endless, set()
+    if not range.endless:
+        return False
+    pending, seen = [*plan.consumers[range]], set()
     while pending:
         if (node := pending.pop()) in seen:
             continue

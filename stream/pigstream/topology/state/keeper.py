@@ -12,9 +12,8 @@ import polars as pl
 
 from pigstate import BATCH, FOREVER, WEIGHT, batches
 from pigstate.batches import Ints
-from pigstate.hashing import HASH, with_hashes
 from pigstate.multimap import Multimap
-from pigstream.operators.lookups import Found
+from pigstream.operators.lookups import Found, hashed
 from pigstream.plan.nodes import Stored
 
 if TYPE_CHECKING:
@@ -111,8 +110,4 @@ class Listed(Relation):
     def replace_all(self, times: Ints, rows: pl.DataFrame) -> None:
         """For a relation without a key: from each of these batches on, it is that batch's rows."""
         keys = pl.DataFrame({BATCH: times}, {BATCH: pl.Int64})
-        self.rows.replace(_under_one_key(keys), _under_one_key(rows))
-
-
-def _under_one_key(rows: pl.DataFrame) -> pl.DataFrame:
-    return with_hashes(rows, np.zeros((rows.height, len(HASH)), np.uint64))
+        self.rows.replace(hashed(keys, ()), hashed(rows, ()))
